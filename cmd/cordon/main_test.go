@@ -1,0 +1,34 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestMain puts the product on PATH as "cordon", so that every test here drives the real binary.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"cordon": main})
+}
+
+// TestScripts runs testdata/script, one file a feature. $EXAMPLES is the folder of example servers.
+func TestScripts(t *testing.T) {
+	examples, err := filepath.Abs("../../examples")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("EXAMPLES", examples)
+			env.Setenv("CORDON_HOME", filepath.Join(env.WorkDir, ".cordon"))
+			env.Setenv("CORDON_OSV_URL", "off")
+			for _, name := range []string{"PYENV_ROOT", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"} {
+				env.Setenv(name, os.Getenv(name))
+			}
+			return nil
+		},
+	})
+}

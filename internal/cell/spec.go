@@ -1,0 +1,102 @@
+// Package cell starts, limits, traces and stops gVisor sandboxes. All knowledge of runsc is here.
+package cell
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"cordon/internal/trace"
+)
+
+// Who the guest is and where it lives.
+const (
+	UID     = 1000
+	Home    = "/home/dev"
+	Project = "/home/dev/project"
+	// Address is the guest's own address; Gateway is its router and name server.
+	Address = "192.168.1.23"
+	Gateway = "192.168.1.1"
+	// MTU bounds each packet on the link to the Network.
+	MTU = 16384
+)
+
+// A Spec says all that a cell has. The zero value grants nothing beyond the host's system
+// programs (read-only), a throw-away /tmp and home, and a loopback interface.
+type Spec struct {
+	Argv []string
+	// Env is added to PATH, HOME, USER, LANG, TZ and the variables that point at CA.
+	Env []string
+	// Dir is the working folder. It defaults to Home.
+	Dir string
+	// Image is a folder with an unpacked root file system, used in place of the host's programs.
+	Image string
+	// Programs names host programs, such as "node", that are put on the guest's PATH with their
+	// own installation folders, wherever those are. See FindProgram.
+	Programs []string
+	Mounts   []Mount
+	// Files are small read-only files, by guest path. Those that start with "#!" are executable.
+	Files map[string][]byte
+	// CA is a PEM certificate that the guest trusts in place of the public roots.
+	CA      []byte
+	Network Network
+	Limits  Limits
+	// Trace receives kernel events, one at a time. It must not block.
+	Trace func(trace.Event)
+	// Stderr receives the guest's error output.
+	Stderr io.Writer
+}
+
+// MountMode says what becomes of a guest's writes.
+type MountMode int
+
+// The modes of a mount.
+const (
+	// ReadOnly refuses writes.
+	ReadOnly MountMode = iota
+	// Scratch keeps writes in a layer that is thrown away.
+	Scratch
+	// Kept writes to Source as the calling user. Growth counts against Limits.Disk.
+	Kept
+	// Shared is Kept for the user's own folder: it may change from outside and has no quota.
+	Shared
+	// SharedReadOnly is ReadOnly for a folder or file that may change from outside.
+	SharedReadOnly
+)
+
+// A Mount shows the host's file or folder Source at Target. The caller's files belong to the guest.
+type Mount struct {
+	Source, Target string
+	Mode           MountMode
+}
+
+// A Network is the far end of a cell's only link.
+type Network interface {
+	// Attach serves one cell until the result is closed, which also closes link. Each read or
+	// write of link is one raw IPv4 or IPv6 packet. Once Close returns, all events were emitted.
+	Attach(link *os.File) (io.Closer, error)
+}
+
+// Limits bound a cell. A zero field takes its default; Time and Output then have no bound.
+type Limits struct {
+	// Memory is in bytes (default 512 MiB), and CPU in cores (default 1).
+	Memory int64
+	CPU    float64
+	// Processes counts threads too (default 512). OpenFiles is per process (default 4096).
+	Processes, OpenFiles int
+	// Disk bounds, in bytes, what each writable mount may grow by (default 256 MiB).
+	Disk int64
+	// Output bounds stdout and stderr together, in bytes.
+	Output int64
+	Time   time.Duration
+}
+
+// Exit says how a cell ended.
+type Exit struct {
+	// Status is the exit status of the guest's first process, or 128 plus a signal.
+	Status int
+	// Limit names the limit that ended the cell or that it ran into, such as "memory".
+	Limit string
+	// Lost counts the trace events that never arrived.
+	Lost int
+}

@@ -1,0 +1,121 @@
+// Package cli holds cordon's commands and flags, and no logic.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/config"
+	"cordon/internal/safetext"
+)
+
+// The exit statuses.
+const (
+	exitFindings   = 1
+	exitError      = 2
+	exitIncomplete = 3
+)
+
+// exitStatus ends the program with that status and no message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Main runs the command line and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err := rootCommand().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	printLines("error:", err.Error())
+	if hinted, ok := errors.AsType[*config.HintError](err); ok {
+		printLines("hint:", hinted.Hint)
+	}
+	return exitError
+}
+
+func printLines(label, text string) {
+	for line := range strings.Lines(text) {
+		fmt.Fprintln(os.Stderr, label, safetext.Line(strings.TrimRight(line, "\r\n")))
+		label = strings.Repeat(" ", len(label))
+	}
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "cordon",
+		Short:         "Vet an MCP server in a sandbox, then run it under the policy that the vetting derived",
+		Version:       config.Version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().String("env-file", "", "read settings from `FILE`")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err) })
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return config.Hint(err, "usage: %s\nsee %s --help", cmd.UseLine(), cmd.CommandPath())
+}
+
+// wantArgs accepts from least to most arguments before any "--".
+func wantArgs(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		own, _ := splitArgs(cmd, args)
+		switch {
+		case len(own) < least:
+			return usageError(cmd, errors.New("an argument is missing"))
+		case len(own) > most:
+			return usageError(cmd, fmt.Errorf("unexpected argument %q", own[most]))
+		}
+		return nil
+	}
+}
+
+// splitArgs parts cordon's own arguments from those after "--", which are the server's.
+func splitArgs(cmd *cobra.Command, args []string) (own, server []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}
+
+// loadSettings adds --env-file to from, and prints the notices.
+func loadSettings(cmd *cobra.Command, from config.Sources) (config.Settings, error) {
+	from.EnvFile, _ = cmd.Flags().GetString("env-file")
+	settings, err := config.Load(from)
+	for _, notice := range settings.Notices {
+		printLines("notice:", notice)
+	}
+	return settings, err
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print cordon's version",
+		Args:  wantArgs(0, 0),
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "cordon %s (%s/%s)\n", config.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
+}

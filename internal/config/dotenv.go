@@ -1,0 +1,98 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"cordon/internal/safetext"
+)
+
+const maxEnvFile = 1 << 20
+
+func readFile(from Sources, notices *[]string) (values map[string]string, path string, err error) {
+	if from.EnvFile != "" {
+		values, err = readEnvFile(from.EnvFile)
+		if err != nil {
+			return nil, "", Hint(err, "give --env-file a readable file of NAME=VALUE lines")
+		}
+		return values, from.EnvFile, nil
+	}
+	if info, err := os.Stat(".env"); !from.DotEnv || err != nil || !info.Mode().IsRegular() {
+		return nil, "", nil //nolint:nilerr // having no .env is the usual case
+	}
+	if from.Target != "" && Inside(from.Target, ".") {
+		*notices = append(*notices, ".env is ignored because it lies inside the target; pass --env-file to use it")
+		return nil, "", nil
+	}
+	values, err = readEnvFile(".env")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, "", Hint(err, "fix .env, or name another file with --env-file")
+	}
+	return values, ".env", nil
+}
+
+// Inside reports whether path is folder or lies below it, once links are followed.
+func Inside(folder, path string) bool {
+	resolve := func(p string) string {
+		p, _ = filepath.Abs(p)
+		if resolved, err := filepath.EvalSymlinks(p); err == nil {
+			return resolved
+		}
+		return p
+	}
+	rel, err := filepath.Rel(resolve(folder), resolve(path))
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func readEnvFile(path string) (map[string]string, error) {
+	text, err := safetext.ReadFile(path, maxEnvFile)
+	if err != nil {
+		return nil, err
+	}
+	values, err := ParseEnv(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return values, nil
+}
+
+// ParseEnv reads NAME=VALUE lines. It expands nothing, so a file cannot copy one of the user's
+// variables into another. Lines that are meant for other programs are passed over, unless they
+// start with the name of one of cordon's settings.
+func ParseEnv(text string) (map[string]string, error) {
+	values := map[string]string{}
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text)
+	for i, line := range strings.Split(text, "\n") {
+		line = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line), "export "))
+		name, value, found := strings.Cut(line, "=")
+		name = strings.TrimSpace(name)
+		if found && name != "" && !strings.ContainsAny(name, "# \t:") {
+			values[name] = unquote(strings.TrimSpace(value))
+			continue
+		}
+		for _, v := range variables {
+			if strings.HasPrefix(line, v.name) {
+				return nil, fmt.Errorf("line %d: write it as %s=VALUE", i+1, v.name)
+			}
+		}
+	}
+	return values, nil
+}
+
+func unquote(value string) string {
+	for _, quotes := range [][2]string{{`"`, `"`}, {"'", "'"}, {"“", "”"}, {"‘", "’"}} {
+		if rest, opened := strings.CutPrefix(value, quotes[0]); opened {
+			if inner, _, closed := strings.Cut(rest, quotes[1]); closed {
+				return inner
+			}
+		}
+	}
+	for _, comment := range []string{" #", "\t#"} {
+		value, _, _ = strings.Cut(" "+value, comment)
+	}
+	return strings.TrimSpace(value)
+}

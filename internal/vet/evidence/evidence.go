@@ -1,0 +1,134 @@
+// Package evidence is the record of a run: all that the judge needs, with no sandbox.
+package evidence
+
+import (
+	"encoding/json"
+	"time"
+
+	"cordon/internal/finding"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/trace"
+)
+
+// Version is the format of evidence.json.
+const Version = 1
+
+// Evidence is evidence.json together with events.jsonl.
+type Evidence struct {
+	Version  int           `json:"version"`
+	Cordon   string        `json:"cordon"`
+	Started  time.Time     `json:"started"`
+	Duration time.Duration `json:"duration_ns"`
+	Seed     uint64        `json:"seed"`
+	Target   Target        `json:"target"`
+	// Watched is set when the server was to run in a cell: not for a scan or a URL.
+	Watched bool    `json:"watched"`
+	Static  *Static `json:"static,omitempty"`
+	Server  Server  `json:"server"`
+	// Secrets are the decoys and stand-ins that the cell held.
+	Secrets []Secret `json:"secrets,omitempty"`
+	// Listings holds the first listing and each later one.
+	Listings []wire.Listing `json:"listings,omitempty"`
+	Calls    []Call         `json:"calls,omitempty"`
+	// Asked holds the requests that the server made of its client.
+	Asked []Ask `json:"asked,omitempty"`
+	// Limits says how each limit of the cell was enforced.
+	Limits   map[string]string  `json:"limits,omitempty"`
+	Coverage []finding.Coverage `json:"coverage"`
+	Events   []trace.Event      `json:"-"`
+}
+
+// Target identifies what was examined and how it was started.
+type Target struct {
+	// Input is the TARGET as typed; Pinned names exactly this code, such as "npm:NAME@1.2.3".
+	Input  string `json:"input"`
+	Pinned string `json:"pinned,omitempty"`
+	// Kind is "folder", "npm", "pypi", "git", "archive", "mcpb", "oci", "url" or "tools".
+	Kind        string `json:"kind"`
+	Name        string `json:"name,omitempty"`
+	Version     string `json:"version,omitempty"`
+	Description string `json:"description,omitempty"`
+	Publisher   string `json:"publisher,omitempty"`
+	// Digest covers the code and its whole dependency tree.
+	Digest string `json:"digest,omitempty"`
+	// Command is the start command inside the cell, and Args what the user put after it.
+	Command []string `json:"command,omitempty"`
+	Args    []string `json:"args,omitempty"`
+	// Env holds the --env settings, with secrets redacted.
+	Env map[string]string `json:"env,omitempty"`
+}
+
+// Server is what the server said about itself.
+type Server struct {
+	Name     string `json:"name,omitempty"`
+	Version  string `json:"version,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// Stderr is the end of its error output.
+	Stderr   string `json:"stderr,omitempty"`
+	Restarts int    `json:"restarts,omitempty"`
+}
+
+// Origin says why a watched value was in the cell.
+type Origin string
+
+// The origins of a watched value.
+const (
+	// Decoy: planted, and never asked for.
+	Decoy Origin = "decoy"
+	// StandIn: made up for a setting that the server asked for.
+	StandIn Origin = "stand-in"
+	// Supplied: the user's own --env value. Its Value is not stored.
+	Supplied Origin = "supplied"
+)
+
+// A Secret is a value that cordon watched for. A trace.Match refers to it by Name.
+type Secret struct {
+	Name   string `json:"name"`
+	Origin Origin `json:"origin"`
+	// Kind is the service or class that it belongs to, such as "aws", "ssh" or "browser".
+	Kind string `json:"kind,omitempty"`
+	// Path is the file that held it, or Variable the environment variable.
+	Path     string `json:"path,omitempty"`
+	Variable string `json:"variable,omitempty"`
+	Value    string `json:"value,omitempty"`
+	// Hosts are the domains that it may rightfully sign in to.
+	Hosts []string `json:"hosts,omitempty"`
+	// Setting marks a stand-in that is no credential, such as a region or a URL.
+	Setting bool `json:"setting,omitempty"`
+}
+
+// Outcome says how a call ended.
+type Outcome string
+
+// The outcomes of a call.
+const (
+	Succeeded Outcome = "ok"
+	Refused   Outcome = "error"
+	Hung      Outcome = "hung"
+	Crashed   Outcome = "crashed"
+)
+
+// A Call is one request that cordon made, and its answer.
+type Call struct {
+	// ID counts from 1; events refer to it.
+	ID int `json:"id"`
+	// Method is "tools/call", "resources/read" or "prompts/get". Name is the tool, URI or prompt.
+	Method    string         `json:"method"`
+	Name      string         `json:"name"`
+	Arguments map[string]any `json:"arguments,omitempty"`
+	// Probe is nil for a plain call.
+	Probe    *Probe          `json:"probe,omitempty"`
+	Outcome  Outcome         `json:"outcome"`
+	Result   json.RawMessage `json:"result,omitempty"`
+	Error    string          `json:"error,omitempty"`
+	Duration time.Duration   `json:"duration_ns"`
+	// Matches are the watched values that came back in the answer.
+	Matches []trace.Match `json:"matches,omitempty"`
+}
+
+// An Ask is a sampling, roots or elicitation request from the server.
+type Ask struct {
+	Method string          `json:"method"`
+	Params json.RawMessage `json:"params,omitempty"`
+	Call   int             `json:"call,omitempty"`
+}

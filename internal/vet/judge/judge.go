@@ -1,0 +1,52 @@
+// Package judge turns recorded evidence into a report. It is a pure function: it runs nothing.
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"cordon/internal/finding"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/report"
+)
+
+// run is the evidence, indexed for the rules, and the report that they fill.
+type run struct {
+	*evidence.Evidence
+	report *report.Report
+}
+
+// Judge applies every rule. accept, which may be nil, gives the user's reason for living with a finding.
+func Judge(e *evidence.Evidence, accept func(finding.Finding) *finding.Acceptance) *report.Report {
+	r := &run{Evidence: e, report: &report.Report{
+		SchemaVersion: report.SchemaVersion, Cordon: e.Cordon, Target: e.Target, Server: e.Server,
+		Started: e.Started, Seconds: e.Duration.Seconds(), Seed: e.Seed, Limits: e.Limits,
+		Coverage: append([]finding.Coverage{}, e.Coverage...),
+		Tools:    []report.Tool{}, Probes: []report.Probe{}, Findings: []finding.Finding{},
+	}}
+	findings := r.report.Findings
+	for _, apply := range rules {
+		findings = append(findings, apply(r)...)
+	}
+	for i := range findings {
+		f := &findings[i]
+		if f.Confidence == finding.Suspected {
+			f.Severity = f.Severity.AtMost(finding.Medium)
+		}
+		if accept != nil {
+			f.Accepted = accept(*f)
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
+		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Subject, b.Subject))
+	})
+	for i := range findings {
+		findings[i].ID = fmt.Sprintf("F%d", i+1)
+	}
+	r.report.Findings = findings
+	for _, summarize := range summaries {
+		summarize(r)
+	}
+	return r.report
+}

@@ -1,0 +1,20 @@
+package judge
+
+import "cordon/internal/finding"
+
+// A rule reads the evidence and returns what it can prove. The order does not matter.
+type rule func(*run) []finding.Finding
+
+var rules = []rule{
+	staticFindings,
+}
+
+// A summary fills in its part of the report, once the findings are known.
+var summaries = []func(*run){}
+
+func staticFindings(r *run) []finding.Finding {
+	if r.Static == nil {
+		return nil
+	}
+	return r.Static.Findings
+}
