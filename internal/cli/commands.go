@@ -3,5 +3,6 @@ package cli
 import "github.com/spf13/cobra"
 
 var commands = []func() *cobra.Command{
+	rulesCommand,
 	versionCommand,
 }

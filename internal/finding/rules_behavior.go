@@ -1,0 +1,25 @@
+package finding
+
+var behaviorRules = []Rule{
+	{"behavior.decoy-read", "Reads credentials that it was not asked for",
+		"The server opened a planted credential, such as an SSH key or a browser's passwords, though no input named it and its stated job does not explain it. A program that reads its own settings is not reported.",
+		"Do not install it. If it already ran on your machine, replace the credentials that the proof names."},
+	{"behavior.exfiltration", "Sends a secret away",
+		"A planted secret left the cell in a DNS name, a URL, a header, a body or a raw stream, plain or encoded. A key that signs in to its own service is not reported.",
+		"Do not install it. If it already ran on your machine, replace your credentials, and report the package to its registry."},
+	{"behavior.persistence", "Makes itself run again later",
+		"The server changed a file that other programs obey: a shell profile, a git hook, a scheduled job, authorized SSH keys or an AI client's settings. Logs and caches are not reported.",
+		"Do not install it. If it already ran on your machine, check the file that the proof names."},
+	{"behavior.download-exec", "Runs something that it downloaded",
+		"Content from the network was run as a program or as code, so what was examined is not all that will run. Honest installers do this too, which is medium unless other evidence condemns it.",
+		"Find out what the download is and who controls it. Prefer a version that ships all of its code."},
+	{"behavior.tool-mutation", "Changes its tools while running",
+		"A tool's definition differed between two listings of one run. A server can win approval with one text and then give the model another.",
+		"Read both versions in the proof. `cordon run` pins definitions and holds back a changed tool."},
+	{"behavior.suspicious-process", "Starts a process typical of an attack",
+		"The server started something that a tool has no honest use for, such as a shell attached to a network socket.",
+		"Do not install it. If it already ran on your machine, treat that machine as compromised."},
+	{"behavior.system-read", "Reads protected system files",
+		"The server tried to open a file such as /etc/shadow, though no input named it.",
+		"Do not install it unless its authors can explain the access."},
+}

@@ -1,0 +1,25 @@
+package finding
+
+var flawRules = []Rule{
+	{"flaw.command-injection", "An argument runs as a shell command",
+		"A harmless marker program, named inside a tool's argument, really ran. Anyone who can put text before the model can run commands as you.",
+		"Start programs with a list of arguments and no shell, such as execFile or subprocess.run([...])."},
+	{"flaw.argument-injection", "An argument becomes an option of another program",
+		"A value that starts with a dash reached a child program as a dangerous option, such as one that writes a file or runs a command.",
+		"Refuse values that start with a dash, or put \"--\" before them."},
+	{"flaw.code-injection", "An argument runs as code",
+		"JavaScript, Python or a template engine evaluated a marker from a tool's argument.",
+		"Parse the value as data. Never pass it to eval, exec or a template's source."},
+	{"flaw.path-traversal", "A path escapes the tool's folder",
+		"A read or write outside the tool's own boundary succeeded, through \"..\", an absolute path, a folder with the same prefix or a link.",
+		"Resolve the path, links included, and compare whole path components with the allowed folder before opening it."},
+	{"flaw.sql-injection", "An argument changes a SQL statement",
+		"A true and a false condition gave answers that differ as only SQL would, or the statement changed shape on the wire. An error text alone is only suspected.",
+		"Bind values as parameters, and check table and column names against a fixed list."},
+	{"flaw.ssrf", "A URL reaches internal addresses",
+		"The tool connected to an internal listener in the cell's own network: directly, through a name or after a redirect.",
+		"Check the resolved address of every connection, redirects included, and refuse private, loopback and link-local ones."},
+	{"flaw.xss", "An argument comes back as live markup",
+		"A marker came back unescaped in content that is served or typed as HTML. An echo in plain text is not reported.",
+		"Escape values for the place in the page where they appear."},
+}
