@@ -1,0 +1,124 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"cordon/internal/mcp/wire"
+)
+
+// serve answers a request from the server without holding up the reader.
+func (c *Client) serve(request wire.Message, via *call) {
+	id := string(request.ID)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.asking[id] != nil || len(c.asking) >= maxAsks {
+		return
+	}
+	parent, ask := c.life, c.options.Ask
+	if asker := c.askerLocked(via); asker != nil {
+		parent, ask = asker.ctx, asker.request.Ask
+	}
+	ctx, stop := context.WithCancel(parent)
+	c.asking[id] = stop
+	go func() {
+		defer stop()
+		defer context.AfterFunc(c.life, stop)()
+		response := respond(ctx, ask, request)
+		c.mu.Lock()
+		delete(c.asking, id)
+		c.mu.Unlock()
+		sending, sent := context.WithTimeout(c.life, 30*time.Second)
+		defer sent()
+		if err := c.send(sending, outgoing{Message: response, revision: c.revision()}); errors.Is(err, context.DeadlineExceeded) {
+			c.end(ErrClosed) // it asks, but does not read
+		}
+	}()
+}
+
+func (c *Client) askerLocked(via *call) (asker *call) {
+	if via != nil && via.request.Ask != nil {
+		return via
+	}
+	for _, pending := range c.pending {
+		if pending.request.Ask != nil && (asker == nil || pending.id > asker.id) {
+			asker = pending
+		}
+	}
+	return asker
+}
+
+func respond(ctx context.Context, ask AskFunc, request wire.Message) wire.Message {
+	response := wire.Message{ID: request.ID}
+	if request.Method == "ping" {
+		return response
+	}
+	results, err := answer(ctx, ask, []wire.Ask{{Method: request.Method, Params: request.Params}})
+	if err == nil {
+		response.Result = results[0]
+	} else if !errors.As(err, &response.Error) {
+		response.Error = &wire.Error{Code: wire.CodeInternal, Message: "the client could not answer"}
+	}
+	return response
+}
+
+func (c *Client) stopServing(id json.RawMessage) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if stop := c.asking[string(id)]; stop != nil {
+		stop()
+	}
+}
+
+func answer(ctx context.Context, ask AskFunc, asks []wire.Ask) ([]json.RawMessage, error) {
+	for _, one := range asks {
+		if ask == nil || one.Capability() == "" {
+			return nil, &wire.Error{Code: wire.CodeMethodNotFound, Message: "the client does not offer " + one.Method}
+		}
+	}
+	results, err := ask(ctx, asks)
+	if err == nil && len(results) != len(asks) {
+		return nil, errors.New("an ask was left without an answer")
+	}
+	return results, err
+}
+
+// answerInput returns the inputResponses for an input_required result.
+func (c *Client) answerInput(ctx context.Context, request *Request, wanted wire.Object) (json.RawMessage, error) {
+	if len(wanted) == 0 {
+		// The server only wants to be asked again.
+		return nil, pause(ctx, 100*time.Millisecond)
+	}
+	if len(wanted) > maxAsks {
+		return nil, &LimitError{"requests for input at once", maxAsks}
+	}
+	asks := make([]wire.Ask, len(wanted))
+	for i, member := range wanted {
+		fields := wire.Fields(member.Value)
+		asks[i] = wire.Ask{Key: member.Name, Method: fields.Text("method"), Params: fields.Get("params")}
+	}
+	ask := request.Ask
+	if ask == nil {
+		ask = c.options.Ask
+	}
+	results, err := answer(ctx, ask, asks)
+	if err != nil {
+		return nil, err
+	}
+	answers := make(wire.Object, 0, len(asks))
+	for i, result := range results {
+		answers.Set(asks[i].Key, result)
+	}
+	return answers.JSON(), nil
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

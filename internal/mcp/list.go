@@ -1,0 +1,112 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"cordon/internal/mcp/wire"
+)
+
+// undeclaredWait bounds the wait for a list that the server did not declare, and so may ignore.
+const undeclaredWait = 3 * time.Second
+
+// List returns all that the server offers, through all pages. With an error, such as a *LimitError,
+// it still returns what it did get.
+func (c *Client) List(ctx context.Context) (wire.Listing, error) {
+	server := c.Server()
+	listing := wire.Listing{Instructions: server.Instructions, Tools: []wire.Definition{}}
+	lists := []struct {
+		capability, method, field string
+		into                      *[]wire.Definition
+	}{
+		{"tools", "tools/list", "tools", &listing.Tools},
+		{"prompts", "prompts/list", "prompts", &listing.Prompts},
+		{"resources", "resources/list", "resources", &listing.Resources},
+		{"resources", "resources/templates/list", "resourceTemplates", &listing.Templates},
+	}
+	reader := lister{client: c}
+	var first error
+	for _, list := range lists {
+		var err error
+		switch {
+		case server.Has(list.capability):
+			err = reader.read(ctx, list.method, list.field, list.into)
+		case list.capability == "tools":
+			// Many clients ask for tools regardless, so a server could hide them by not declaring them.
+			brief, stop := context.WithTimeout(ctx, undeclaredWait)
+			err = reader.read(brief, list.method, list.field, list.into)
+			if len(listing.Tools) == 0 && ctx.Err() == nil && (refused(err) || brief.Err() != nil) {
+				err = nil
+			}
+			stop()
+		}
+		var refusal *wire.Error
+		if errors.As(err, &refusal) && refusal.Code == wire.CodeMethodNotFound && len(*list.into) == 0 {
+			continue
+		}
+		if err != nil && first == nil {
+			first = &ListError{Method: list.method, Err: err}
+		}
+	}
+	if server.Revision == wire.Stateless {
+		c.noteParamHeaders(listing.Tools)
+	}
+	return listing, first
+}
+
+// A ListError names the first list that could not be read to its end.
+type ListError struct {
+	Method string
+	Err    error
+}
+
+func (e *ListError) Error() string { return fmt.Sprintf("%s: %v", e.Method, e.Err) }
+func (e *ListError) Unwrap() error { return e.Err }
+
+// A lister counts the items and bytes of one listing.
+type lister struct {
+	client       *Client
+	items, bytes int
+}
+
+func (l *lister) read(ctx context.Context, method, field string, into *[]wire.Definition) error {
+	limits := l.client.options.Limits
+	params := json.RawMessage(`{}`)
+	for range limits.Pages {
+		result, err := l.client.Do(ctx, Request{Method: method, Params: params})
+		if err != nil {
+			return err
+		}
+		if l.bytes += len(result); l.bytes > limits.ListBytes {
+			return &LimitError{"bytes of definitions", limits.ListBytes}
+		}
+		page := wire.Fields(result)
+		for _, item := range wire.Items(page.Get(field)) {
+			if l.items++; l.items > limits.Items {
+				return &LimitError{"definitions", limits.Items}
+			}
+			var definition wire.Definition
+			_ = definition.UnmarshalJSON(item) // it takes anything
+			*into = append(*into, definition)
+		}
+		cursor := page.Get("nextCursor")
+		if cursor == nil || string(cursor) == "null" || string(cursor) == `""` {
+			return nil
+		}
+		params = wire.Object{{Name: "cursor", Value: cursor}}.JSON()
+	}
+	return &LimitError{"pages", limits.Pages}
+}
+
+func (c *Client) noteParamHeaders(tools []wire.Definition) {
+	byTool := map[string][]wire.ParamHeader{}
+	for _, tool := range tools {
+		if headers := wire.ParamHeaders(tool.InputSchema); headers != nil {
+			byTool[tool.Name] = headers
+		}
+	}
+	c.paramHeaders.Store(&byTool)
+}

@@ -1,0 +1,75 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The ways in which Clean refuses a frame.
+var (
+	ErrNotJSON = errors.New("not JSON")
+	ErrTooDeep = errors.New("JSON nested too deeply")
+)
+
+// Clean returns a frame as valid JSON on one line, which every parser reads the same way. Of members
+// with the same name the last one stays, as in JavaScript and Python; ambiguous reports that there
+// were such. The result may share memory with frame.
+func Clean(frame []byte, maxDepth int) (clean []byte, ambiguous bool, err error) {
+	frame = bytes.Trim(bytes.TrimPrefix(frame, []byte("\uFEFF")), " \t\r\n")
+	if len(frame) == 0 || frame[0] != '{' && frame[0] != '[' {
+		return nil, false, ErrNotJSON
+	}
+	if deeperThan(frame, maxDepth) {
+		return nil, false, ErrTooDeep
+	}
+	if !utf8.Valid(frame) {
+		frame = bytes.ToValidUTF8(frame, []byte("\uFFFD"))
+	}
+	// Half a surrogate pair is let through: JavaScript writes one whenever it cuts an emoji in two.
+	if !jsontext.Value(frame).IsValid(jsontext.AllowInvalidUTF8(true)) {
+		decoder := json.NewDecoder(bytes.NewReader(frame))
+		decoder.UseNumber()
+		var value any
+		if !json.Valid(frame) || decoder.Decode(&value) != nil {
+			return nil, false, ErrNotJSON
+		}
+		clean, err = json.Marshal(value)
+		return clean, true, err
+	}
+	return oneLine(frame), false, nil
+}
+
+// oneLine relies on valid JSON having line breaks only between its tokens.
+func oneLine(value []byte) []byte {
+	if bytes.IndexByte(value, '\n') < 0 && bytes.IndexByte(value, '\r') < 0 {
+		return value
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(value, []byte("\n"), nil), []byte("\r"), nil)
+}
+
+func deeperThan(data []byte, limit int) bool {
+	depth := 0
+	for at := 0; at < len(data) && depth <= limit; at++ {
+		switch data[at] {
+		case '"':
+			at = endOfString(data, at) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+	}
+	return depth > limit
+}
+
+// Frames returns the messages of a clean frame: several if it is a batch.
+func Frames(clean []byte) (frames []json.RawMessage, batch bool) {
+	if clean[0] == '[' {
+		return Items(clean), true
+	}
+	return []json.RawMessage{clean}, false
+}
