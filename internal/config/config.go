@@ -16,9 +16,11 @@ type Settings struct {
 	StateDir, CacheDir string
 	// OSVURL is empty when look-ups are off.
 	OSVURL, OSVDB string
-	Runtime       string
-	Memory        int64
-	CPU           float64
+	// VaultKey is the file that holds the vault's key, when that is not beside the vault.
+	VaultKey string
+	Runtime  string
+	Memory   int64
+	CPU      float64
 
 	KeepTraffic, AllowOutbound       bool
 	ValidPayloads, MaliciousPayloads int

@@ -32,6 +32,7 @@ var variables = []variable{
 		return strings.EqualFold(v, "off") || setURL(&s.OSVURL, v)
 	}},
 	{"CORDON_OSV_DB", "a folder", true, func(s *Settings, v string) bool { s.OSVDB = v; return true }},
+	{"CORDON_VAULT_KEY_FILE", "a file", true, func(s *Settings, v string) bool { s.VaultKey = v; return true }},
 	{"CONTAINER_RUNTIME", "runsc or docker", false, func(s *Settings, v string) bool {
 		s.Runtime = strings.ToLower(v)
 		return s.Runtime == "runsc" || s.Runtime == "docker"

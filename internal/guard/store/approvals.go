@@ -1,0 +1,97 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// State says whether the owner has decided a request.
+type State string
+
+// The states of a request.
+const (
+	Pending  State = "pending"
+	Approved State = "approved"
+	Denied   State = "denied"
+)
+
+// MaxPending bounds the waiting requests of one kind that one server can have.
+const MaxPending = 200
+
+// ErrTooMany is the error of a request past MaxPending.
+var ErrTooMany = fmt.Errorf("%d requests of this kind are waiting already", MaxPending)
+
+// An Approval is a request for the owner, and once approved a lasting grant. Server, Kind, Subject
+// and Value identify it. Its text may come from a server.
+type Approval struct {
+	ID     string `json:"id"`
+	Kind   string `json:"kind"`
+	Server string `json:"server"`
+	// Subject is what is asked for, such as a host or a tool, and Value which one exactly, such as a pin.
+	Subject string `json:"subject"`
+	Value   string `json:"value,omitempty"`
+	// Summary is one line. Detail is many, such as a difference. Evidence is the kind's own.
+	Summary  string          `json:"summary"`
+	Detail   string          `json:"detail,omitempty"`
+	Evidence json.RawMessage `json:"evidence,omitempty"`
+	State    State           `json:"state"`
+	// Count is how often it was asked for.
+	Count   int       `json:"count"`
+	Created time.Time `json:"created"`
+	Decided time.Time `json:"decided,omitzero"`
+}
+
+const approvalColumns = " id, kind, server, subject, value, summary, detail, CAST(evidence AS BLOB), state, count, created, decided "
+
+func scanApproval(rows *sql.Rows, a *Approval) error {
+	return rows.Scan(&a.ID, &a.Kind, &a.Server, &a.Subject, &a.Value, &a.Summary, &a.Detail, (*[]byte)(&a.Evidence),
+		&a.State, &a.Count, stamped{&a.Created}, stamped{&a.Decided})
+}
+
+// Request files a, or counts it again if it is known, and returns it as it stands. A decision stays.
+func (s *Store) Request(a Approval) (Approval, error) {
+	filed, err := first(collect(s, scanApproval, `
+		INSERT INTO approvals (server, kind, subject, value, summary, detail, evidence, state, count, created)
+		SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, 'pending', 1, ?8
+		WHERE (SELECT count(*) FROM approvals WHERE server = ?1 AND kind = ?2 AND state = 'pending') < ?9
+		   OR EXISTS (SELECT 1 FROM approvals WHERE server = ?1 AND kind = ?2 AND subject = ?3 AND value = ?4)
+		ON CONFLICT DO UPDATE SET count = count + 1 RETURNING`+approvalColumns,
+		a.Server, a.Kind, a.Subject, a.Value, a.Summary, a.Detail, string(a.Evidence), stamp(time.Now()), MaxPending))
+	if errors.Is(err, ErrNotFound) {
+		err = ErrTooMany
+	}
+	return filed, err
+}
+
+// Approval returns one request.
+func (s *Store) Approval(id string) (Approval, error) {
+	return first(collect(s, scanApproval, "SELECT"+approvalColumns+"FROM approvals WHERE id = ?", id))
+}
+
+// Approvals lists requests in the order of their decisions, then of their filing. An empty server
+// or state selects all.
+func (s *Store) Approvals(server string, state State) ([]Approval, error) {
+	return collect(s, scanApproval, "SELECT"+approvalColumns+"FROM approvals WHERE ?1 IN ('', server) AND ?2 IN ('', state) ORDER BY decided, id", server, state)
+}
+
+// Decide stores the state and the value of a, and its line in the audit log, as one change.
+func (s *Store) Decide(a Approval, by string) error {
+	now := time.Now()
+	return s.transact(func(tx *sql.Tx) error {
+		if _, err := tx.Exec("UPDATE OR REPLACE approvals SET state = ?, value = ?, decided = ? WHERE id = ?", a.State, a.Value, stamp(now), a.ID); err != nil {
+			return err
+		}
+		entry := Entry{Time: now, Kind: "approval", Server: a.Server, User: by, Subject: a.Kind + " " + a.Subject, Outcome: string(a.State), Detail: "request " + a.ID + ": " + a.Summary}
+		_, err := tx.Exec(insertEntry, entry.columns()...)
+		return err
+	})
+}
+
+// Withdraw deletes a request, so that the same one can be filed anew.
+func (s *Store) Withdraw(id string) error {
+	_, err := s.DB.Exec("DELETE FROM approvals WHERE id = ?", id)
+	return err
+}

@@ -1,0 +1,160 @@
+package store
+
+import (
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"cordon/internal/safetext"
+)
+
+// The bounds of the audit log.
+const (
+	MaxEntries = 200_000
+	MaxAge     = 90 * 24 * time.Hour
+	// MaxDetail and maxSubject are in characters.
+	MaxDetail  = 2000
+	maxSubject = 300
+
+	maxQueue   = 10_000
+	flushAfter = 50 * time.Millisecond
+	pruneEvery = 1000
+)
+
+// An Entry is one line of the audit log. The writer redacts it; its text may come from a server.
+type Entry struct {
+	ID   int64     `json:"id"`
+	Time time.Time `json:"time"`
+	// Ref is the reference that the caller is given with an error.
+	Ref string `json:"ref,omitempty"`
+	// Kind is "call", "connection", "denial", "approval", "result", "server", "stderr" or "admin".
+	Kind     string        `json:"kind"`
+	Server   string        `json:"server,omitempty"`
+	User     string        `json:"user,omitempty"`
+	Subject  string        `json:"subject,omitempty"`
+	Outcome  string        `json:"outcome,omitempty"`
+	Detail   string        `json:"detail,omitempty"`
+	Duration time.Duration `json:"duration_ns,omitempty"`
+}
+
+const insertEntry = "INSERT INTO audit (time, ref, kind, server, user, subject, outcome, detail, micros) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+
+func (e *Entry) columns() []any {
+	return []any{stamp(e.Time), e.Ref, e.Kind, e.Server, e.User, e.Subject, e.Outcome, e.Detail, e.Duration.Microseconds()}
+}
+
+func (e *Entry) bound() {
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	e.Subject, e.Detail = safetext.Clip(e.Subject, maxSubject), safetext.Clip(e.Detail, MaxDetail)
+}
+
+// Begin writes e at once and gives it its ID. What e stands for must not happen if this fails. The
+// Generation comes with it, since a call needs both and has time for one statement.
+func (s *Store) Begin(e *Entry) (generation int64, err error) {
+	if err := s.intact(); err != nil {
+		return 0, err
+	}
+	e.bound()
+	err = s.begin.QueryRow(e.columns()...).Scan(&e.ID, &generation)
+	return generation, err
+}
+
+// Log queues e, to be written within moments. An entry that went through Begin is updated.
+func (s *Store) Log(e Entry) {
+	e.bound()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.queue) >= maxQueue {
+		s.dropped++
+		return
+	}
+	s.queue = append(s.queue, e)
+	if s.flushing == nil {
+		// A batch that fails stays queued for the next one.
+		s.flushing = time.AfterFunc(flushAfter, func() { _ = s.Flush() })
+	}
+}
+
+// Flush writes the queued entries.
+func (s *Store) Flush() error {
+	s.flushMu.Lock()
+	defer s.flushMu.Unlock()
+	s.mu.Lock()
+	batch, dropped := s.queue, s.dropped
+	if s.flushing != nil {
+		s.flushing.Stop()
+	}
+	s.queue, s.dropped, s.flushing = nil, 0, nil
+	s.mu.Unlock()
+	if dropped > 0 {
+		batch = append(batch, Entry{Time: time.Now(), Kind: "admin", Subject: "audit log", Outcome: "lost", Detail: fmt.Sprintf("%d entries came faster than they could be written", dropped)})
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+	err := s.transact(func(tx *sql.Tx) error { return s.write(tx, batch) })
+	if err != nil {
+		s.mu.Lock()
+		s.queue = append(batch[:min(len(batch), maxQueue)], s.queue...)
+		s.mu.Unlock()
+	}
+	return err
+}
+
+func (s *Store) write(tx *sql.Tx, batch []Entry) error {
+	update, err := tx.Prepare("UPDATE audit SET outcome = ?, detail = ?, micros = ? WHERE id = ?")
+	if err != nil {
+		return err
+	}
+	defer update.Close()
+	for _, e := range batch {
+		if e.ID == 0 {
+			_, err = tx.Exec(insertEntry, e.columns()...)
+		} else {
+			_, err = update.Exec(e.Outcome, e.Detail, e.Duration.Microseconds(), e.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	due := s.written == 0 || s.written/pruneEvery != (s.written+len(batch))/pruneEvery
+	if s.written += len(batch); !due {
+		return nil
+	}
+	_, err = tx.Exec(`DELETE FROM audit WHERE id <= (SELECT max(id) FROM audit) - ?1;
+		DELETE FROM audit WHERE id < (SELECT id FROM audit WHERE time >= ?2 ORDER BY id LIMIT 1);
+		DELETE FROM alerts WHERE id <= (SELECT max(id) FROM alerts) - ?3`, MaxEntries, stamp(time.Now().Add(-MaxAge)), maxAlerts)
+	return err
+}
+
+// A Query selects entries. Its zero fields select all.
+type Query struct {
+	Server, Kind string
+	// Text is looked for in the reference, user, subject, outcome and detail, in any case.
+	Text  string
+	Since time.Time
+	// After and Before are ids.
+	After, Before int64
+	// Limit keeps only the newest.
+	Limit int
+}
+
+// Entries returns the selected entries, oldest first.
+func (s *Store) Entries(q Query) ([]Entry, error) {
+	if q.Limit <= 0 {
+		q.Limit = -1
+	}
+	entries, err := collect(s, func(rows *sql.Rows, e *Entry) error {
+		err := rows.Scan(&e.ID, stamped{&e.Time}, &e.Ref, &e.Kind, &e.Server, &e.User, &e.Subject, &e.Outcome, &e.Detail, &e.Duration)
+		e.Duration *= time.Microsecond
+		return err
+	}, `SELECT id, time, ref, kind, server, user, subject, outcome, detail, micros FROM audit
+		WHERE id > ?1 AND (?2 = 0 OR id < ?2) AND ?3 IN ('', server) AND ?4 IN ('', kind) AND time >= ?5
+		AND (?6 = '' OR instr(lower(concat_ws(' ', ref, user, subject, outcome, detail)), lower(?6)))
+		ORDER BY id DESC LIMIT ?7`, q.After, q.Before, q.Server, q.Kind, stamp(q.Since), q.Text, q.Limit)
+	slices.Reverse(entries)
+	return entries, err
+}

@@ -1,0 +1,48 @@
+package store
+
+import (
+	"database/sql"
+	"time"
+)
+
+// A Server is a policy that is kept under a name.
+type Server struct {
+	Name string
+	// Policy is YAML, and Previous the policy before the last upgrade.
+	Policy, Previous string
+	// Exposed lets remote users call it. Stopped keeps everybody from calling it.
+	Exposed, Stopped bool
+	// A server with a time of removal is served no more, and can be restored.
+	Added, Removed time.Time
+}
+
+const selectServers = "SELECT name, policy, previous, exposed, stopped, added, removed FROM servers "
+
+func scanServer(rows *sql.Rows, v *Server) error {
+	return rows.Scan(&v.Name, &v.Policy, &v.Previous, &v.Exposed, &v.Stopped, stamped{&v.Added}, stamped{&v.Removed})
+}
+
+// PutServer adds or replaces a server.
+func (s *Store) PutServer(v Server) error {
+	_, err := s.DB.Exec("INSERT OR REPLACE INTO servers VALUES (?, ?, ?, ?, ?, ?, ?)",
+		v.Name, v.Policy, v.Previous, v.Exposed, v.Stopped, stamp(v.Added), stamp(v.Removed))
+	return err
+}
+
+// Server returns one server, removed or not.
+func (s *Store) Server(name string) (Server, error) {
+	return first(collect(s, scanServer, selectServers+"WHERE name = ?", name))
+}
+
+// Servers lists by name the servers that are not removed.
+func (s *Store) Servers() ([]Server, error) {
+	return collect(s, scanServer, selectServers+"WHERE removed = 0 ORDER BY name")
+}
+
+// DeleteServer forgets a server with its approvals and documents. Its audit log stays.
+func (s *Store) DeleteServer(name string) error {
+	return s.transact(func(tx *sql.Tx) error {
+		_, err := tx.Exec(`DELETE FROM servers WHERE name = ?1; DELETE FROM approvals WHERE server = ?1; DELETE FROM documents WHERE server = ?1`, name)
+		return err
+	})
+}

@@ -1,0 +1,165 @@
+// Package policy reads and writes policy.yaml: what one guarded server is, and all that it may do.
+package policy
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Version is the format of policy.yaml.
+const Version = 1
+
+// A Policy pins one server and lists its grants. Whatever it leaves out is denied.
+type Policy struct {
+	Version int    `yaml:"version"`
+	Name    string `yaml:"name,omitempty"`
+	// Exactly one of Server and Remote is set.
+	Server *Server `yaml:"server,omitempty"`
+	Remote *Remote `yaml:"remote,omitempty"`
+
+	Hosts []Host `yaml:"hosts"`
+	// Suggested hosts grant nothing.
+	Suggested []Suggestion `yaml:"suggested,omitempty"`
+	Secrets   []Secret     `yaml:"secrets,omitempty"`
+	Folders   []Folder     `yaml:"folders,omitempty"`
+	Needs     Needs        `yaml:"needs,omitempty"`
+
+	Client  Client  `yaml:"client"`
+	Results Results `yaml:"results"`
+	Limits  Limits  `yaml:"limits"`
+
+	// Disabled maps a tool that is switched off to the reason.
+	Disabled map[string]string `yaml:"disabled,omitempty"`
+	// Tools, Prompts and Instructions hold the pins of the approved definitions.
+	Tools        map[string]string `yaml:"tools,omitempty"`
+	Prompts      map[string]string `yaml:"prompts,omitempty"`
+	Instructions string            `yaml:"instructions,omitempty"`
+}
+
+// A Server is pinned code that runs in a cell.
+type Server struct {
+	// Source names exactly this code, and Digest covers it with its whole dependency tree.
+	Source  string   `yaml:"source"`
+	Digest  string   `yaml:"digest"`
+	Command []string `yaml:"command,flow"`
+	// Args and the values of Env may hold FirstFolder, and ${NAME} for a secret or a setting.
+	Args []string          `yaml:"args,flow,omitempty"`
+	Env  map[string]string `yaml:"env,omitempty"`
+}
+
+// A Remote is a server that somebody else runs.
+type Remote struct {
+	URL string `yaml:"url"`
+	// Headers may hold ${NAME} for a secret.
+	Headers map[string]string `yaml:"headers,omitempty"`
+	// OAuth is set when the server wants a login.
+	OAuth bool `yaml:"oauth,omitempty"`
+}
+
+// A Suggestion is a host that analysis saw and did not grant.
+type Suggestion struct {
+	Host Host   `yaml:"host"`
+	Why  string `yaml:"why"`
+}
+
+// A Secret is an environment variable whose real value stays outside the cell.
+type Secret struct {
+	Name string `yaml:"name"`
+	// Hosts get the real value. Proposed ones do so only once the owner confirms them.
+	Hosts    []string `yaml:"hosts,flow,omitempty"`
+	Proposed []string `yaml:"proposed,flow,omitempty"`
+	// In lists the credential's places in a request: "header:NAME", "query:NAME", "body:FIELD" or
+	// "path". Empty means the usual places of a credential.
+	In []string `yaml:"in,flow,omitempty"`
+	// Real hands the server the value itself, for signed or non-HTTP protocols.
+	Real bool `yaml:"real,omitempty"`
+}
+
+// Needs lists what analysis made up, and the owner has to supply.
+type Needs struct {
+	Settings []string `yaml:"settings,flow,omitempty"`
+	// Folder is set when the server worked on a folder.
+	Folder bool `yaml:"folder,omitempty"`
+}
+
+// Client says what the server may ask of its client.
+type Client struct {
+	Sampling    bool `yaml:"sampling"`
+	Elicitation bool `yaml:"elicitation"`
+	// Roots shows the client's own roots in place of the granted folders.
+	Roots bool `yaml:"roots,omitempty"`
+}
+
+// Action says what becomes of a result that holds injected instructions.
+type Action string
+
+// The actions.
+const (
+	Flag  Action = "flag"
+	Block Action = "block"
+	Hold  Action = "hold"
+)
+
+// Results says how answers are checked.
+type Results struct {
+	Injection Action `yaml:"injection,omitempty"`
+	MaxSize   Size   `yaml:"max_size,omitempty"`
+}
+
+// Limits bound a server.
+type Limits struct {
+	Memory Size    `yaml:"memory,omitempty"`
+	CPU    float64 `yaml:"cpu,omitempty"`
+	// Processes and OpenFiles take the cell's defaults when zero.
+	Processes int `yaml:"processes,omitempty"`
+	OpenFiles int `yaml:"open_files,omitempty"`
+	// Storage is the quota of what the server keeps.
+	Storage Size `yaml:"storage,omitempty"`
+	// Start bounds the wait for the first answer and Call that for each later one. After Idle
+	// without a call, the server is stopped.
+	Start Duration `yaml:"start,omitempty"`
+	Call  Duration `yaml:"call,omitempty"`
+	Idle  Duration `yaml:"idle,omitempty"`
+}
+
+// New returns a policy that grants nothing and has the default limits.
+func New(name string) *Policy {
+	p := &Policy{Version: Version, Name: name}
+	p.fillDefaults()
+	return p
+}
+
+func (p *Policy) fillDefaults() {
+	p.Results.Injection = cmp.Or(p.Results.Injection, Flag)
+	p.Results.MaxSize = cmp.Or(p.Results.MaxSize, 8<<20)
+	l := &p.Limits
+	l.Memory = cmp.Or(l.Memory, 512<<20)
+	l.CPU = cmp.Or(l.CPU, 1)
+	l.Storage = cmp.Or(l.Storage, 256<<20)
+	l.Start = cmp.Or(l.Start, Duration(time.Minute))
+	l.Call = cmp.Or(l.Call, Duration(5*time.Minute))
+	l.Idle = cmp.Or(l.Idle, Duration(15*time.Minute))
+}
+
+// Clone returns a copy that shares nothing with p.
+func (p *Policy) Clone() *Policy {
+	c := *p
+	if p.Server != nil {
+		c.Server = new(*p.Server)
+		c.Server.Command, c.Server.Args, c.Server.Env = slices.Clone(p.Server.Command), slices.Clone(p.Server.Args), maps.Clone(p.Server.Env)
+	}
+	if p.Remote != nil {
+		c.Remote = new(*p.Remote)
+		c.Remote.Headers = maps.Clone(p.Remote.Headers)
+	}
+	c.Hosts, c.Suggested, c.Folders = slices.Clone(p.Hosts), slices.Clone(p.Suggested), slices.Clone(p.Folders)
+	c.Secrets = slices.Clone(p.Secrets)
+	for i, s := range c.Secrets {
+		c.Secrets[i].Hosts, c.Secrets[i].Proposed, c.Secrets[i].In = slices.Clone(s.Hosts), slices.Clone(s.Proposed), slices.Clone(s.In)
+	}
+	c.Needs.Settings = slices.Clone(p.Needs.Settings)
+	c.Disabled, c.Tools, c.Prompts = maps.Clone(p.Disabled), maps.Clone(p.Tools), maps.Clone(p.Prompts)
+	return &c
+}
