@@ -36,6 +36,8 @@ type Policy struct {
 	Tools        map[string]string `yaml:"tools,omitempty"`
 	Prompts      map[string]string `yaml:"prompts,omitempty"`
 	Instructions string            `yaml:"instructions,omitempty"`
+	// Lock lists the exact dependencies, from which another machine installs the same tree.
+	Lock []string `yaml:"lock,omitempty"`
 }
 
 // A Server is pinned code that runs in a cell.
@@ -159,7 +161,7 @@ func (p *Policy) Clone() *Policy {
 	for i, s := range c.Secrets {
 		c.Secrets[i].Hosts, c.Secrets[i].Proposed, c.Secrets[i].In = slices.Clone(s.Hosts), slices.Clone(s.Proposed), slices.Clone(s.In)
 	}
-	c.Needs.Settings = slices.Clone(p.Needs.Settings)
+	c.Needs.Settings, c.Lock = slices.Clone(p.Needs.Settings), slices.Clone(p.Lock)
 	c.Disabled, c.Tools, c.Prompts = maps.Clone(p.Disabled), maps.Clone(p.Tools), maps.Clone(p.Prompts)
 	return &c
 }

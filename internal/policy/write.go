@@ -29,6 +29,7 @@ var comments = [...][2]string{
 	{"limits", ""},
 	{"disabled", "Tools that are switched off. Delete a line to switch one on."},
 	{"tools", "The approved definitions. A new or changed one is hidden until you approve it."},
+	{"lock", "The exact dependencies, for a reinstall. Nothing below needs reading."},
 }
 
 // Marshal writes the policy as commented YAML.
