@@ -4,9 +4,11 @@ package main
 import (
 	"os"
 
+	"cordon/internal/cell"
 	"cordon/internal/cli"
 )
 
 func main() {
+	cell.Reexec()
 	os.Exit(cli.Main())
 }

@@ -6,10 +6,13 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"cordon/internal/cell"
 )
 
 // TestMain puts the product on PATH as "cordon", so that every test here drives the real binary.
 func TestMain(m *testing.M) {
+	cell.Reexec()
 	testscript.Main(m, map[string]func(){"cordon": main})
 }
 

@@ -2,6 +2,8 @@
 package cell
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"time"
@@ -17,6 +19,10 @@ const (
 	// Address is the guest's own address; Gateway is its router and name server.
 	Address = "192.168.1.23"
 	Gateway = "192.168.1.1"
+	// HostLoopback stands for the host's own 127.0.0.1 on the link. See Spec.Loopback.
+	HostLoopback = "192.168.1.2"
+	// FallbackBin is last on the guest's PATH: a place for Files that stand in for missing programs.
+	FallbackBin = "/usr/local/fallback"
 	// MTU bounds each packet on the link to the Network.
 	MTU = 16384
 )
@@ -35,13 +41,19 @@ type Spec struct {
 	// own installation folders, wherever those are. See FindProgram.
 	Programs []string
 	Mounts   []Mount
-	// Files are small read-only files, by guest path. Those that start with "#!" are executable.
+	// Files are small read-only files, by guest path, outside the home, /tmp and every mount.
+	// Those that start with "#!" are executable.
 	Files map[string][]byte
 	// CA is a PEM certificate that the guest trusts in place of the public roots.
 	CA      []byte
 	Network Network
-	Limits  Limits
-	// Trace receives kernel events, one at a time. It must not block.
+	// Loopback sends a TCP connection to a loopback port on which the guest does not listen
+	// to the same port of HostLoopback, where the Network decides what becomes of it.
+	Loopback bool
+	Limits   Limits
+	// Linger keeps the cell up this long after its first process, while any other still runs.
+	Linger time.Duration
+	// Trace receives kernel events, one at a time. The guest waits while it blocks.
 	Trace func(trace.Event)
 	// Stderr receives the guest's error output.
 	Stderr io.Writer
@@ -58,6 +70,8 @@ const (
 	Scratch
 	// Kept writes to Source as the calling user. Growth counts against Limits.Disk.
 	Kept
+	// KeptShared is Kept for a folder that several cells use at once. It is slower.
+	KeptShared
 	// Shared is Kept for the user's own folder: it may change from outside and has no quota.
 	Shared
 	// SharedReadOnly is ReadOnly for a folder or file that may change from outside.
@@ -89,6 +103,45 @@ type Limits struct {
 	// Output bounds stdout and stderr together, in bytes.
 	Output int64
 	Time   time.Duration
+}
+
+// The limits, as Exit.Limit and Enforcement name them.
+const (
+	LimitMemory    = "memory"
+	LimitCPU       = "cpu"
+	LimitProcesses = "processes"
+	LimitOpenFiles = "open files"
+	LimitDisk      = "disk"
+	LimitOutput    = "output"
+	LimitTime      = "time"
+)
+
+func (l Limits) withDefaults() Limits {
+	l.Memory = cmp.Or(l.Memory, 512<<20)
+	l.CPU = cmp.Or(l.CPU, 1)
+	l.Processes = cmp.Or(l.Processes, 512)
+	l.OpenFiles = cmp.Or(l.OpenFiles, 4096)
+	l.Disk = cmp.Or(l.Disk, 256<<20)
+	return l
+}
+
+// Enforcement states each limit and how it is enforced. None depends on cgroups.
+func (l Limits) Enforcement() map[string]string {
+	l = l.withDefaults()
+	how := map[string]string{
+		LimitMemory:    fmt.Sprintf("%d MiB, by a watchdog outside the cell (no cgroup)", l.Memory>>20),
+		LimitCPU:       fmt.Sprintf("%g cores, by a watchdog that pauses the cell (no cgroup)", l.CPU),
+		LimitProcesses: fmt.Sprintf("%d, by gVisor", l.Processes),
+		LimitOpenFiles: fmt.Sprintf("%d for each process, by gVisor", l.OpenFiles),
+		LimitDisk:      fmt.Sprintf("%d MiB for each writable mount, by gVisor and the watchdog", l.Disk>>20),
+	}
+	if l.Output > 0 {
+		how[LimitOutput] = fmt.Sprintf("%d MiB, counted by cordon", l.Output>>20)
+	}
+	if l.Time > 0 {
+		how[LimitTime] = fmt.Sprintf("%s, timed by cordon", l.Time)
+	}
+	return how
 }
 
 // Exit says how a cell ended.

@@ -14,12 +14,22 @@ const (
 	Fork Kind = "fork"
 	// Exit: a process ended (Status).
 	Exit Kind = "exit"
-	// Open: a file was opened (Path is resolved, Typed is as written), or not (Errno).
+	// Open: a file was opened (Path is resolved, Typed is as written), or not (Errno; Path is then
+	// absolute, but its links are not followed).
 	Open Kind = "open"
 	// Connect: a process dialed Address.
 	Connect Kind = "connect"
 	// Listen: a process bound Address.
 	Listen Kind = "listen"
+	// Rename: From was moved to Path. Link: Path became a second name for From.
+	Rename Kind = "rename"
+	Link   Kind = "link"
+	// Symlink: Path became a symbolic link to Typed.
+	Symlink Kind = "symlink"
+	// Remove, Mkdir and Chmod act on Path. Chmod gives the new mode, in octal, as Detail.
+	Remove Kind = "remove"
+	Mkdir  Kind = "mkdir"
+	Chmod  Kind = "chmod"
 	// Change: a file in a writable folder differs afterwards (Path, Detail, Data).
 	Change Kind = "change"
 )
@@ -68,6 +78,7 @@ type Event struct {
 
 	Path  string   `json:"path,omitempty"`
 	Typed string   `json:"typed,omitempty"`
+	From  string   `json:"from,omitempty"`
 	Argv  []string `json:"argv,omitempty"`
 	// Write is set when an open could change the file, Folder when it asked for a folder.
 	Write  bool `json:"write,omitempty"`

@@ -1,0 +1,75 @@
+package cell
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// A quota bounds the growth of the host folders that a guest writes to.
+type quota struct {
+	// ceilings holds the most that each folder may reach.
+	ceilings map[string]int64
+	busy     atomic.Bool
+}
+
+func measureQuota(spec Spec) *quota {
+	q := &quota{ceilings: map[string]int64{}}
+	for _, m := range spec.Mounts {
+		if m.Mode == Kept || m.Mode == KeptShared {
+			folder, _ := filepath.EvalSymlinks(m.Source)
+			q.ceilings[folder] = diskUse(folder) + spec.Limits.Disk
+		}
+	}
+	return q
+}
+
+// check measures in the background, and then rests, so that a large tree costs a fifth of a core at most.
+func (q *quota) check(exceeded func()) {
+	if len(q.ceilings) == 0 || q.busy.Swap(true) {
+		return
+	}
+	go func() {
+		defer q.busy.Store(false)
+		start := time.Now()
+		for folder, ceiling := range q.ceilings {
+			if diskUse(folder) > ceiling {
+				exceeded()
+			}
+		}
+		time.Sleep(max(100*time.Millisecond, 4*time.Since(start)))
+	}()
+}
+
+// diskUse counts at least a block for each entry, so that empty files are not free.
+func diskUse(folder string) (total int64) {
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil //nolint:nilerr // the guest deletes as we walk
+		}
+		if info, err := entry.Info(); err == nil {
+			total += max(4096, info.Sys().(*syscall.Stat_t).Blocks*512)
+			if info.IsDir() && info.Mode()&0o500 != 0o500 {
+				reopen(folder, path, info.Mode())
+			}
+		}
+		return nil
+	})
+	return total
+}
+
+// reopen makes a folder readable again that the guest closed to hide its size.
+func reopen(folder, path string, mode fs.FileMode) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		_ = os.Chmod(folder, 0o700)
+		return
+	}
+	defer root.Close()
+	if name, err := filepath.Rel(folder, path); err == nil {
+		_ = root.Chmod(name, mode.Perm()|0o500)
+	}
+}

@@ -1,0 +1,68 @@
+package cell
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"gvisor.dev/gvisor/runsc/cli"
+	"gvisor.dev/gvisor/runsc/cmd"
+	"gvisor.dev/gvisor/runsc/cmd/sentry/sentrycmd"
+	"gvisor.dev/gvisor/runsc/cmd/util"
+
+	"cordon/internal/cell/hooks"
+)
+
+// A cell is two copies of this program, told apart by argv[0]: gVisor's kernel and its file server.
+const (
+	self       = "/proc/self/exe"
+	kernelRole = "runsc-sandbox"
+	goferRole  = "runsc-gofer"
+)
+
+// Each role reads its plan from the first inherited descriptor. The kernel's events go to the second.
+const (
+	planFD  = 3
+	traceFD = 4
+)
+
+// Reexec never returns in a process that was started as part of a cell. Call it first in main,
+// and in the TestMain of each package that starts cells.
+func Reexec() {
+	var command util.SubCommand
+	switch {
+	case os.Args[0] == kernelRole:
+		var options hooks.Options
+		orExit(readPlan(&options))
+		hooks.Install(traceFD, options)
+		command = new(sentrycmd.Boot)
+	case os.Args[0] == goferRole:
+		var root rootPlan
+		orExit(readPlan(&root))
+		orExit(root.build())
+		command = new(cmd.Gofer)
+	case os.Args[0] == self && len(os.Args) > 1 && os.Args[1] == "umount":
+		command = new(sentrycmd.Umount)
+	default:
+		return
+	}
+	cli.Run(nil, map[util.SubCommand]string{command: ""}, nil)
+}
+
+func readPlan(plan any) error {
+	file := os.NewFile(planFD, "plan")
+	defer file.Close()
+	data, err := io.ReadAll(file)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, plan)
+}
+
+func orExit(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(128)
+	}
+}

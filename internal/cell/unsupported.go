@@ -1,0 +1,29 @@
+//go:build !linux
+
+package cell
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"cordon/internal/config"
+)
+
+type machine struct{}
+
+// Reexec has nothing to do where no cell can run.
+func Reexec() {}
+
+// Start always fails: gVisor needs Linux.
+func Start(context.Context, Spec) (*Cell, error) {
+	return nil, config.Hint(fmt.Errorf("%w: gVisor needs Linux", ErrUnavailable), "run cordon build, then set CONTAINER_RUNTIME=docker")
+}
+
+func (*Cell) kill() {}
+
+// Sync has no events to wait for.
+func (*Cell) Sync() {}
+
+// Dial always fails.
+func (*Cell) Dial(context.Context, int) (net.Conn, error) { return nil, ErrUnavailable }
