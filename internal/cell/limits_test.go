@@ -52,7 +52,7 @@ while longest < 0.4:
     now = time.monotonic()
     longest, last = max(longest, now - last), now
 print(int(longest * 1000))`
-	spec := cell.Spec{Argv: []string{"python3", "-c", script}, Programs: []string{"python3"}, Limits: cell.Limits{CPU: 0.02, Time: time.Minute}}
+	spec := cell.Spec{Argv: []string{"python3", "-c", script}, Programs: []string{"python3"}, Limits: cell.Limits{CPU: 0.04, Time: time.Minute}}
 	out, exit, err := cell.Run(t.Context(), spec, nil)
 	if paused, _ := strconv.Atoi(strings.TrimSpace(string(out))); err != nil || paused < 400 {
 		t.Errorf("a busy loop was never paused: %q, %+v, %v", out, exit, err)

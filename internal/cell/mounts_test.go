@@ -59,7 +59,6 @@ func TestAMissingCommandIsNotABrokenMachine(t *testing.T) {
 	if err == nil || errors.Is(err, cell.ErrUnavailable) || !strings.Contains(err.Error(), "no-such-program") {
 		t.Errorf("err = %v", err)
 	}
-	t.Log(err)
 }
 
 func TestDialReachesAListener(t *testing.T) {

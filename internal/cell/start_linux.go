@@ -1,8 +1,8 @@
 package cell
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,7 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"gvisor.dev/gvisor/pkg/urpc"
 
@@ -65,28 +64,15 @@ func Start(ctx context.Context, spec Spec) (*Cell, error) {
 	if bootErr == nil && err == nil {
 		return c, nil
 	}
-	select { // gVisor says why only as it exits
-	case <-c.exited:
-	case <-time.After(time.Second):
-	}
 	c.Close()
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case bootErr != nil:
 		return nil, unavailable(c.complaints.String())
-	case c.complaints.String() != "":
-		err = errors.New(lastCause(c.complaints.String()))
 	}
-	return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], err)
-}
-
-// lastCause drops the steps that gVisor names before the cause.
-func lastCause(complaint string) string {
-	for _, step := range []string{"running sandbox: ", "starting container: ", "failed to create root container: "} {
-		complaint = strings.TrimPrefix(complaint, step)
-	}
-	return complaint
+	cause := cmp.Or(c.complaints.String(), err.Error())
+	return nil, fmt.Errorf("cannot start %s: %s", spec.Argv[0], strings.TrimPrefix(cause, "starting sandbox: "))
 }
 
 func unavailable(cause string) error {

@@ -102,6 +102,7 @@ func (w *watchdog) findChildren(pid int) {
 		for field := range strings.FieldsSeq(string(children)) {
 			if child, err := strconv.Atoi(field); err == nil {
 				w.spent[child] += 0
+				w.findChildren(child)
 			}
 		}
 	}
