@@ -1,8 +1,39 @@
 package evidence
 
-// A Probe says what a call was testing.
+// A Probe says what a call was testing. The calls that share a Marker form one attempt.
 type Probe struct {
-	Class    string `json:"class"`
+	// Class is the kind of flaw, such as "ssrf". It is empty for a tracer, which only shows where
+	// an argument goes.
+	Class string `json:"class,omitempty"`
+	// Tool is the tool or resource template that took the input, and Argument the place in it.
+	Tool     string `json:"tool"`
 	Argument string `json:"argument"`
 	Marker   string `json:"marker"`
+	// Variant names the input within its class, such as "prefix sibling".
+	Variant string `json:"variant,omitempty"`
+	// Value is the input. It is empty on a follow-up: a call that may use what the input stored.
+	Value string `json:"value,omitempty"`
+	// Twin marks the half of a pair that holds the false condition.
+	Twin bool `json:"twin,omitempty"`
+	// Target is the program, folder or address that the input aims at.
+	Target string `json:"target,omitempty"`
+	Setup  Setup  `json:"setup,omitzero"`
+}
+
+// A Setup is what was arranged in the cell for one call. A replay arranges it again.
+type Setup struct {
+	Plants []Plant `json:"plants,omitempty"`
+	// Offline makes the network fail.
+	Offline bool `json:"offline,omitempty"`
+	// Host resolves to Address, or answers each request with a redirect to Location.
+	Host     string `json:"host,omitempty"`
+	Address  string `json:"address,omitempty"`
+	Location string `json:"location,omitempty"`
+}
+
+// A Plant is a file at a guest path: a link, the marker program, or else a sample of its extension.
+type Plant struct {
+	Path    string `json:"path"`
+	Link    string `json:"link,omitempty"`
+	Program bool   `json:"program,omitempty"`
 }

@@ -1,0 +1,109 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"cordon/internal/finding"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/probe/flaw"
+	"cordon/internal/vet/probe/input"
+)
+
+const (
+	// slowTool is the time after which a tool gets no more plain calls.
+	slowTool     = 3 * time.Second
+	maxResources = 50
+)
+
+// Plain calls each tool with plausible inputs, and reads the resources and prompts. It goes round
+// the tools, so that one's results supply another's ids. A tool that refuses gets as many tries again.
+func (p *Prober) Plain(ctx context.Context) []finding.Coverage {
+	if p.Valid == 0 {
+		return []finding.Coverage{{Step: "calls", State: finding.Skipped, Reason: "NUM_VALID_PAYLOADS is 0"}}
+	}
+	end := time.Now().Add(p.budget(ctx))
+	inTime := func() bool { return ctx.Err() == nil && time.Now().Before(end) }
+	read := 0
+	for round := range 2 * p.Valid {
+		for _, t := range p.targets {
+			// Each tool gets its first call, however slow the others were.
+			if t.wants(p.Valid) && (inTime() || round == 0 && t.method == callTool && ctx.Err() == nil) {
+				p.announce(t)
+				p.plainCall(ctx, t)
+			}
+		}
+		for ; read < min(len(p.listing.Resources), maxResources) && inTime(); read++ {
+			c, _ := p.send(ctx, evidence.Call{Method: readResource, Name: p.listing.Resources[read].URI}, callTimeout)
+			if c.Outcome == evidence.Succeeded {
+				p.learn(c)
+			}
+		}
+	}
+	return p.plainCoverage(read)
+}
+
+func (t *target) wants(valid int) bool {
+	switch {
+	case t.spent > slowTool || t.stuck > 1:
+		return false
+	case t.working == nil:
+		return t.calls < valid || len(t.generator.Arguments(input.Shape{Optional: true}).Fields) > 0
+	}
+	return t.calls < valid && t.method == callTool
+}
+
+// plainCall tries to get t working, or once it works, varies its input.
+func (p *Prober) plainCall(ctx context.Context, t *target) {
+	shape := t.shape
+	if t.working != nil {
+		shape = input.Shape{Optional: t.calls%2 == 1, Choice: t.calls, Turn: t.shape.Turn + t.calls/2}
+		if t.role == creates {
+			shape.Turn = t.shape.Turn + t.calls
+		}
+	}
+	arguments := t.generator.Arguments(shape)
+	c, _ := p.send(ctx, t.call(arguments.Values), callTimeout)
+	t.calls++
+	t.spent += c.Duration
+	switch {
+	case flaw.Worked(c):
+		p.learn(c)
+		if t.working == nil {
+			t.working = &arguments
+		}
+		if t.usual == 0 || c.Duration < t.usual {
+			t.usual = c.Duration
+		}
+		return
+	case c.Outcome == evidence.Hung || c.Outcome == evidence.Crashed:
+		t.stuck++
+	}
+	if t.working != nil {
+		return
+	}
+	// The error is the best guide. Where it says nothing, or keeps misleading, try another shape.
+	if t.failures++; !t.generator.Repair(arguments, flaw.Reply(c)) || t.failures%3 == 0 {
+		if t.shape.Optional = !t.shape.Optional; !t.shape.Optional {
+			t.shape.Choice++
+			t.shape.Turn++
+		}
+	}
+}
+
+func (p *Prober) plainCoverage(read int) []finding.Coverage {
+	calls, missed := finding.Coverage{Step: "calls", State: finding.Done}, 0
+	for _, t := range p.targets {
+		if t.calls == 0 {
+			missed++
+		}
+	}
+	if missed > 0 {
+		calls.State, calls.Reason = finding.Partial, fmt.Sprintf("time ran out before %d of %d tools, prompts and templates were called", missed, len(p.targets))
+	}
+	if all := len(p.listing.Resources); read < all {
+		return []finding.Coverage{calls, {Step: "resources", State: finding.Partial, Reason: fmt.Sprintf("read %d of %d resources", read, all)}}
+	}
+	return []finding.Coverage{calls}
+}
