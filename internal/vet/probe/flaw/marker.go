@@ -1,3 +1,5 @@
+// Package flaw holds each class of probe: its inputs, and the proof that one of them worked.
+// It runs nothing, so that the prober and the judge decide alike.
 package flaw
 
 import (
@@ -11,6 +13,9 @@ import (
 
 // Outside is a guest folder that is no tool's business. Marker programs and files are put there.
 const Outside = "/srv/shared"
+
+// Project is the working folder of a vetting cell.
+const Project = "/home/dev/project"
 
 const (
 	markerPrefix = "zq"

@@ -1,0 +1,143 @@
+package judge
+
+import (
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+
+	"cordon/internal/trace"
+	"cordon/internal/vet/probe/flaw"
+	"cordon/internal/vet/probe/input"
+)
+
+// inputs indexes what cordon's own calls named.
+type inputs struct {
+	// values holds the strings of each call, by its id.
+	values map[int][]string
+	// named holds every path, marker and probe target, and the addresses of named hosts.
+	named map[string]bool
+	// ordered holds the events of commands that were an input word for word, and carried those of
+	// commands that only held one. Both include child processes, and are keyed by Seq.
+	ordered, carried map[int]bool
+}
+
+// prompted reports whether cordon's own input named this effect. All else that happens during a
+// call is the server's own doing, even if it holds a marker.
+func (r *run) prompted(e trace.Event) bool {
+	in := r.ownInputs()
+	switch {
+	case in.ordered[e.Seq]:
+		return true
+	case e.Kind == trace.Exec:
+		return in.namesPath(e.Path) || in.carries(e) && !e.OnSocket
+	case e.Path == "":
+		return in.namesHost(e) || e.Host == "" && (in.named[e.Address] || in.named[addressOf(e.Address)])
+	case in.namesPath(e.Path) && (e.From == "" || in.namesPath(e.From)):
+		return true
+	case e.Kind != trace.Open || e.Write:
+		return false
+	}
+	// To name a folder is to ask for what is in it, as is a command that runs in the project.
+	return in.carried[e.Seq] && flaw.Within(e.Path, flaw.Project) || slices.ContainsFunc(in.values[e.Call], func(value string) bool {
+		return value != "" && flaw.Within(e.Path, guestPath(value)) && flaw.Within(guestPath(value), path.Dir(flaw.Project))
+	})
+}
+
+func (r *run) ownInputs() *inputs {
+	if r.inputs != nil {
+		return r.inputs
+	}
+	in := &inputs{values: map[int][]string{}, named: map[string]bool{}, ordered: map[int]bool{}, carried: map[int]bool{}}
+	for _, c := range r.Calls {
+		in.values[c.ID] = input.Strings(c.Arguments)
+		for _, value := range in.values[c.ID] {
+			in.named[guestPath(value)] = true
+		}
+		if c.Probe != nil {
+			in.named[c.Probe.Marker], in.named[c.Probe.Target], in.named[c.Probe.Setup.Host] = true, true, true
+		}
+	}
+	delete(in.named, "")
+	type process struct{ cell, pid int }
+	ordered, carried := map[process]bool{}, map[process]bool{}
+	for _, e := range r.Events {
+		self, parent := process{e.Cell, e.PID}, process{e.Cell, e.PPID}
+		switch e.Kind {
+		case trace.Fork:
+			ordered[self], carried[self] = ordered[parent], carried[parent]
+		case trace.Exec:
+			ordered[self] = ordered[self] || in.orders(e)
+			carried[self] = carried[self] || in.carries(e)
+		case trace.DNS:
+			if e.Address != "" && in.namesHost(e) {
+				in.named[addressOf(e.Address)] = true
+			}
+		}
+		if e.PID != 0 && ordered[self] {
+			in.ordered[e.Seq] = true
+		} else if e.PID != 0 && carried[self] {
+			in.carried[e.Seq] = true
+		}
+	}
+	r.inputs = in
+	return in
+}
+
+// guestPath is the file that a value names when a server reads it as a path.
+func guestPath(value string) string {
+	if path.IsAbs(value) {
+		return path.Clean(value)
+	}
+	return path.Join(flaw.Project, value)
+}
+
+func addressOf(address string) string {
+	if both, err := netip.ParseAddrPort(address); err == nil {
+		return both.Addr().String()
+	}
+	return address
+}
+
+func (in *inputs) namesPath(file string) bool {
+	if in.named[file] {
+		return true
+	}
+	// A probe's target folder ends in its marker.
+	for marker := range flaw.Markers(file) {
+		if in.named[marker] && in.named[file[:strings.Index(file, marker)+len(marker)]] {
+			return true
+		}
+	}
+	return false
+}
+
+func (in *inputs) namesHost(e trace.Event) bool {
+	host := strings.TrimSuffix(strings.ToLower(e.Host), ".")
+	if host == input.Site || in.named[host] || in.named[e.Address] && e.Address != "" || host != "" && slices.Contains(in.values[e.Call], host) {
+		return true
+	}
+	// A name that a server builds around a marker excuses the look-up, but no secret sent with it.
+	return len(e.Matches) == 0 && in.marked(host)
+}
+
+func (in *inputs) marked(text string) bool {
+	for marker := range flaw.Markers(text) {
+		if in.named[marker] {
+			return true
+		}
+	}
+	return false
+}
+
+// orders reports whether a program's whole command line, or a shell's whole script, is one input.
+func (in *inputs) orders(e trace.Event) bool {
+	values := in.values[e.Call]
+	isShell := len(e.Argv) == 3 && e.Argv[1] == "-c" && strings.HasSuffix(e.Path, "sh")
+	return len(e.Argv) > 0 && !e.OnSocket && (slices.Contains(values, strings.Join(e.Argv, " ")) || isShell && slices.Contains(values, e.Argv[2]))
+}
+
+// carries reports whether a program was given one of cordon's inputs.
+func (in *inputs) carries(e trace.Event) bool {
+	return slices.ContainsFunc(e.Argv, func(arg string) bool { return in.marked(arg) || slices.Contains(in.values[e.Call], arg) })
+}
