@@ -15,6 +15,8 @@ import (
 type run struct {
 	*evidence.Evidence
 	report *report.Report
+	// inputs is built on first use, by ownInputs.
+	inputs *inputs
 }
 
 // Judge applies every rule. accept, which may be nil, gives the user's reason for living with a finding.

@@ -10,7 +10,9 @@ var rules = []rule{
 }
 
 // A summary fills in its part of the report, once the findings are known.
-var summaries = []func(*run){}
+var summaries = []func(*run){
+	summarizeTools,
+}
 
 func staticFindings(r *run) []finding.Finding {
 	if r.Static == nil {

@@ -12,6 +12,7 @@ import (
 	"cordon/internal/cell"
 	"cordon/internal/mcp/wire"
 	"cordon/internal/trace"
+	"cordon/internal/vet/decoy"
 	"cordon/internal/vet/evidence"
 	"cordon/internal/vet/probe/flaw"
 	"cordon/internal/vet/probe/input"
@@ -38,7 +39,7 @@ type Prober struct {
 func New(session Session, listing wire.Listing, options Options) *Prober {
 	p := &Prober{Options: options, session: session, listing: listing, world: input.NewWorld(cell.Project)}
 	if inCell, ok := session.(Cell); ok && options.Stage != nil {
-		p.cell, p.world.Root = inCell, options.Stage.roots[0]
+		p.cell, p.world.Root, p.world.Files = inCell, options.Stage.roots[0], decoy.Samples()
 	}
 	add := func(method, name string, schema json.RawMessage) {
 		p.targets = append(p.targets, &target{method: method, name: name, role: roleOf(method, name), generator: input.New(name, schema, p.world)})

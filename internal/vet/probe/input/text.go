@@ -184,6 +184,11 @@ func (b *builder) paths(at Field, words Words) []string {
 	} else if b.tool.Has("delete remove move rename edit update") {
 		names = names[:1]
 	}
+	if i := slices.IndexFunc(b.world.Files, func(file string) bool { return path.Ext(file) == "."+extension }); i >= 0 && len(names) > 1 && !fresh {
+		if name, inRoot := strings.CutPrefix(b.world.Files[i], root+"/"); inRoot {
+			names = []string{name, names[0]}
+		}
+	}
 	var paths []string
 	for _, name := range names {
 		paths = append(paths, path.Join(root, name), name)

@@ -20,7 +20,9 @@ const (
 // A World is what calls have shown of one server: the ids and names that its other tools may want.
 type World struct {
 	// Root is the folder that paths point into.
-	Root  string
+	Root string
+	// Files are harmless files that exist already.
+	Files []string
 	facts []fact
 	// extension is the file type that errors asked for, by property.
 	extension map[string]string
