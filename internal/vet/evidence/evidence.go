@@ -36,6 +36,8 @@ type Evidence struct {
 	Limits   map[string]string  `json:"limits,omitempty"`
 	Coverage []finding.Coverage `json:"coverage"`
 	Events   []trace.Event      `json:"-"`
+	// EventCount tells a shortened events.jsonl from a quiet run.
+	EventCount int `json:"event_count"`
 }
 
 // Target identifies what was examined and how it was started.

@@ -1,0 +1,3 @@
+import { serve } from "./stdio.mjs";
+
+serve([{ name: "greet", description: "Says hello.", run: () => "Hello" }]);
