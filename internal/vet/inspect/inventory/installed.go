@@ -1,0 +1,145 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/inspect/tree"
+)
+
+// nodeModules is the state of reading one node_modules folder. Only each package's manifest is read.
+type nodeModules struct {
+	sheet
+	tree  *tree.Tree
+	nodes nodeTree
+}
+
+func readNodeModules(ctx context.Context, t *tree.Tree, dir string) sheet {
+	n := nodeModules{tree: t}
+	n.readFolder(ctx, dir)
+	n.resolved = n.nodes.link()
+
+	// Only npm's own record of the installation says where each package came from.
+	record := path.Join(dir, ".package-lock.json")
+	data, _ := t.Read(record, maxLockfile)
+	lock, _ := parsePackageLock(file{t, record, data})
+	recorded := make(map[string]evidence.Package, len(lock.resolved))
+	for _, e := range lock.resolved {
+		recorded[path.Join(path.Dir(dir), e.keys[0])] = e.Package
+	}
+	for i := range n.resolved {
+		e := &n.resolved[i]
+		p := recorded[e.keys[0]]
+		e.Supplier, e.From = p.Supplier, p.From
+		if p.Name != "" {
+			// A package's own manifest can claim any name and version.
+			e.Name, e.Version = p.Name, p.Version
+		}
+	}
+	return n.sheet
+}
+
+func (n *nodeModules) readFolder(ctx context.Context, dir string) {
+	entries, _ := n.tree.Entries(dir)
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		switch {
+		case !entry.IsDir() || ctx.Err() != nil || len(name) > maxFolderName:
+		case path.Base(dir) == ".pnpm":
+			n.readFolder(ctx, path.Join(name, "node_modules"))
+		case entry.Name()[0] == '@' || entry.Name() == ".pnpm":
+			n.readFolder(ctx, name)
+		case entry.Name()[0] != '.':
+			n.readPackage(name)
+			n.readFolder(ctx, path.Join(name, "node_modules"))
+		}
+	}
+}
+
+func (n *nodeModules) readPackage(dir string) {
+	f := file{tree: n.tree, name: path.Join(dir, "package.json")}
+	var manifest object
+	var err error
+	if f.data, err = n.tree.Read(f.name, maxManifest); err == nil {
+		manifest, err = f.json()
+	}
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			n.unread = append(n.unread, fmt.Sprintf("%s (%v)", f.name, err))
+		}
+		return
+	}
+	p := npmPackage(manifest, dir)
+	p.File, p.Installed = f.name, []string{dir + "/"}
+	n.nodes.add(p, dir, manifest, npmRuntimeFields...)
+	n.facts = append(n.facts, npmScripts(manifest, f.locator(), p.Label(), npmInstallScripts)...)
+}
+
+func readSitePackages(ctx context.Context, t *tree.Tree, dir string) (s sheet) {
+	entries, _ := t.Entries(dir)
+	for _, item := range entries {
+		if !tree.IsDistInfo(item) || ctx.Err() != nil {
+			continue
+		}
+		info := path.Join(dir, item.Name())
+		data, err := t.Head(info+"/METADATA", 256<<10)
+		if err != nil {
+			s.unread = append(s.unread, fmt.Sprintf("%s/METADATA (%v)", info, err))
+			continue
+		}
+		self, wanted := pythonMetadata(file{t, info + "/METADATA", data})
+		e := entry{Package: self}
+		for _, p := range wanted {
+			e.needs = append(e.needs, p.Name)
+		}
+		data, _ = t.Read(info+"/direct_url.json", maxManifest)
+		if origin, _ := (file{data: data}).json(); !strings.HasSuffix(origin.text("url"), ".whl") || !strings.HasPrefix(origin.text("url"), "file:") {
+			e.Supplier, e.From = supplierOf(origin.text("url")), origin.text("url")
+		}
+		data, _ = t.Read(info+"/RECORD", maxLockfile)
+		e.Installed = recordPrefixes(dir, string(data))
+		s.resolved = append(s.resolved, e)
+		for _, name := range e.Installed {
+			if path.Ext(name) == ".pth" {
+				s.facts = append(s.facts, startupFile(t, name, e.Label())...)
+			}
+		}
+	}
+	return s
+}
+
+// startupFile reports a .pth file that holds code, which Python runs at every start.
+func startupFile(t *tree.Tree, name, owner string) []evidence.Fact {
+	data, _ := t.Head(name, 64<<10)
+	for i, line := range strings.Split(string(data), "\n") {
+		if strings.HasPrefix(line, "import ") {
+			return []evidence.Fact{{Kind: evidence.InstallScript, Subject: path.Base(name), Detail: line, Place: evidence.Place{File: name, Line: i + 1}, Package: owner}}
+		}
+	}
+	return nil
+}
+
+// recordPrefixes reduces a wheel's RECORD to the paths by which its code is imported.
+func recordPrefixes(dir, record string) []string {
+	prefixes := map[string]bool{}
+	for line := range strings.Lines(record) {
+		name, _, _ := strings.Cut(strings.TrimSpace(line), ",")
+		top, _, nested := strings.Cut(name, "/")
+		switch {
+		case top == ".." || top == "bin" || top == "__pycache__" || cmp.Or(top, ".") == "." || strings.HasSuffix(top, ".dist-info"):
+		case nested:
+			prefixes[path.Join(dir, top)+"/"] = true
+		default:
+			prefixes[path.Join(dir, top)] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(prefixes))
+}
