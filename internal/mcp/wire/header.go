@@ -13,7 +13,7 @@ const (
 	HeaderRevision = "Mcp-Protocol-Version"
 	HeaderMethod   = "Mcp-Method"
 	HeaderName     = "Mcp-Name"
-	headerParam    = "Mcp-Param-"
+	HeaderParam    = "Mcp-Param-"
 )
 
 const (
@@ -66,7 +66,7 @@ func paramHeaders(schema Object, parent []string) (found []ParamHeader) {
 		fields := Fields(property.Value)
 		path := append(parent[:len(parent):len(parent)], property.Name)
 		if name := fields.Text("x-mcp-header"); name != "" && !strings.ContainsFunc(name, notInToken) {
-			found = append(found, ParamHeader{headerParam + name, path})
+			found = append(found, ParamHeader{HeaderParam + name, path})
 		}
 		found = append(found, paramHeaders(fields, path)...)
 	}
