@@ -1,9 +1,12 @@
 package policy
 
 import (
-	"bytes"
-	_ "embed"
+	_ "embed" // the schema
 	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -32,25 +35,91 @@ var comments = [...][2]string{
 	{"lock", "The exact dependencies, for a reinstall. Nothing below needs reading."},
 }
 
-// Marshal writes the policy as commented YAML.
+// Marshal writes the policy as commented YAML. The library's encoder is not used: it lets some of
+// the names that a server can choose change on the way back.
 func (p *Policy) Marshal() ([]byte, error) {
-	var root yaml.Node
-	if err := root.Encode(p); err != nil {
-		return nil, fmt.Errorf("writing the policy: %w", err)
+	text := Header + strings.Join(fieldLines(reflect.ValueOf(*p), true), "\n") + "\n"
+	if len(text) > MaxFile {
+		return nil, fmt.Errorf("the policy is larger than the limit of %d KiB", MaxFile>>10)
 	}
-	out := bytes.NewBufferString(Header)
-	for i := 0; i < len(root.Content); i += 2 {
-		for _, comment := range comments {
-			if key := root.Content[i]; key.Value == comment[0] {
-				key.HeadComment = comment[1]
-				out.WriteByte('\n')
+	return []byte(text), nil
+}
+
+func fieldLines(v reflect.Value, top bool) (lines []string) {
+	for field, value := range v.Fields() {
+		key, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		if strings.Contains(options, "omitempty") && isEmpty(value) {
+			continue
+		}
+		if i := slices.IndexFunc(comments[:], func(c [2]string) bool { return c[0] == key }); top && i >= 0 {
+			lines = append(lines, "")
+			for line := range strings.Lines(comments[i][1]) {
+				lines = append(lines, "# "+strings.TrimSpace(line))
 			}
 		}
-		encoder := yaml.NewEncoder(out)
-		encoder.SetIndent(2)
-		if err := encoder.Encode(&yaml.Node{Kind: yaml.MappingNode, Content: root.Content[i : i+2]}); err != nil {
-			return nil, fmt.Errorf("writing the policy: %w", err)
+		lines = append(lines, entryLines(key, value, strings.Contains(options, "flow"))...)
+	}
+	return lines
+}
+
+func isEmpty(v reflect.Value) bool {
+	return v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
+}
+
+func entryLines(key string, v reflect.Value, flow bool) []string {
+	v = reflect.Indirect(v)
+	if text, ok := scalar(v); ok {
+		if len(key) > 1000 {
+			return []string{"? " + key, ": " + text}
+		}
+		return []string{key + ": " + text}
+	}
+	var lines []string
+	switch {
+	case v.Kind() == reflect.Struct:
+		lines = fieldLines(v, false)
+	case v.Kind() == reflect.Map:
+		names := v.MapKeys()
+		slices.SortFunc(names, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+		for _, name := range names {
+			lines = append(lines, entryLines(quote(name.String()), v.MapIndex(name), false)...)
+		}
+	case flow || v.Len() == 0:
+		for _, item := range v.Seq2() {
+			lines = append(lines, quote(item.String()))
+		}
+		return []string{key + ": [" + strings.Join(lines, ", ") + "]"}
+	default:
+		for _, item := range v.Seq2() {
+			if text, ok := scalar(item); ok {
+				lines = append(lines, "- "+text)
+			} else {
+				lines = append(lines, "- "+strings.Join(fieldLines(item, false), "\n  "))
+			}
 		}
 	}
-	return out.Bytes(), nil
+	return strings.Split(key+":\n  "+strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n  "), "\n")
+}
+
+func scalar(v reflect.Value) (string, bool) {
+	if text, ok := v.Interface().(fmt.Stringer); ok {
+		return quote(text.String()), true
+	}
+	switch v.Kind() {
+	case reflect.String:
+		return quote(v.String()), true
+	case reflect.Bool, reflect.Int, reflect.Float64:
+		return fmt.Sprint(v.Interface()), true
+	}
+	return "", false
+}
+
+// quote leaves ordinary text bare, and writes all else in ASCII between double quotes.
+func quote(text string) string {
+	var read []any
+	if strings.Trim(text, alphanumeric+"-_./:@=+<>~;' ") == "" && yaml.Unmarshal([]byte("- "+text+"\n- ["+text+"]"), &read) == nil &&
+		reflect.DeepEqual(read, []any{text, []any{text}}) && text != "<<" {
+		return text
+	}
+	return strconv.QuoteToASCII(strings.ToValidUTF8(text, "\ufffd"))
 }

@@ -53,6 +53,8 @@ type Target struct {
 	Publisher   string `json:"publisher,omitempty"`
 	// Digest covers the code and its whole dependency tree.
 	Digest string `json:"digest,omitempty"`
+	// Lock lists the exact dependencies, from which the same tree can be installed again.
+	Lock []string `json:"lock,omitempty"`
 	// Command is the start command inside the cell, and Args what the user put after it.
 	Command []string `json:"command,omitempty"`
 	Args    []string `json:"args,omitempty"`

@@ -1,0 +1,67 @@
+// Package derive turns what a server was seen to do into the policy that it runs under. The server
+// must not write its own policy, so only what plain calls did is granted.
+package derive
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"cordon/internal/finding"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/policy"
+	"cordon/internal/safetext"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/report"
+)
+
+// Policy returns the policy of a judged run. It is nil when the server is hostile, and when the run
+// pinned nothing that could be started.
+func Policy(e *evidence.Evidence, r *report.Report) *policy.Policy {
+	if r.Verdict == report.Hostile {
+		return nil
+	}
+	p := policy.New(policy.NameFrom(cmp.Or(e.Target.Name, e.Server.Name)))
+	if e.Target.Kind == "url" {
+		addRemote(p, e.Target.Input)
+	} else if e.Watched {
+		addServer(p, e)
+		visits := plainVisits(e, r)
+		addHosts(p, visits, r.Status == report.Completed)
+		addSecrets(p, e, visits)
+	}
+	if len(e.Listings) > 0 {
+		first := e.Listings[0]
+		p.Tools, p.Prompts, p.Instructions = pins(first.Tools), pins(first.Prompts), policy.PinText(first.Instructions)
+	}
+	p.Disabled = flawed(r.Findings)
+	if p.Check() != nil {
+		return nil
+	}
+	return p
+}
+
+func pins(definitions []wire.Definition) map[string]string {
+	pinned := map[string]string{}
+	for _, d := range slices.Backward(definitions) {
+		if d.Name != "" {
+			pinned[d.Name] = policy.Pin(d.Raw)
+		}
+	}
+	return pinned
+}
+
+// flawed names the tools with a confirmed flaw that the user has not accepted.
+func flawed(findings []finding.Finding) map[string]string {
+	disabled := map[string]string{}
+	for _, f := range findings {
+		if f.Family() != "flaw" || f.Confidence != finding.Confirmed || f.Accepted != nil || f.Tool == "" || disabled[f.Tool] != "" {
+			continue
+		}
+		disabled[f.Tool] = f.Rule
+		if f.Argument != "" {
+			disabled[f.Tool] += fmt.Sprintf(" in its argument %s", safetext.Clip(safetext.Line(f.Argument), 60))
+		}
+	}
+	return disabled
+}
