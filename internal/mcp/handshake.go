@@ -91,7 +91,7 @@ func olderRevision(err error) string {
 	if !errors.As(err, &refusal) {
 		return ""
 	}
-	supported := texts(wire.Fields(refusal.Data).Get("supported"))
+	supported := wire.Texts(wire.Fields(refusal.Data).Get("supported"))
 	for _, revision := range wire.Revisions() {
 		if revision < wire.LastStateful && slices.Contains(supported, revision) {
 			return revision
@@ -106,7 +106,7 @@ func (c *Client) discover(ctx context.Context) (*Server, error) {
 		return nil, err
 	}
 	fields := wire.Fields(result)
-	if !slices.Contains(texts(fields.Get("supportedVersions")), wire.Stateless) {
+	if !slices.Contains(wire.Texts(fields.Get("supportedVersions")), wire.Stateless) {
 		return nil, &wire.Error{Code: wire.CodeUnsupportedVersion, Message: "the server speaks no known revision of MCP"}
 	}
 	info := fields.Meta().Get(wire.MetaServer)
@@ -123,13 +123,6 @@ func describe(result wire.Object, info json.RawMessage, revision string) *Server
 		Instructions:   result.Text("instructions"),
 		Capabilities:   result.Get("capabilities"),
 	}
-}
-
-func texts(array json.RawMessage) (values []string) {
-	for _, item := range wire.Items(array) {
-		values = append(values, wire.Text(item))
-	}
-	return values
 }
 
 func (c *Client) settle(ctx context.Context, server *Server) error {

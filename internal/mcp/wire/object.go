@@ -129,6 +129,14 @@ func Text(value []byte) string {
 	return string(text)
 }
 
+// Texts decodes a JSON array of strings.
+func Texts(array []byte) (values []string) {
+	for _, item := range Items(array) {
+		values = append(values, Text(item))
+	}
+	return values
+}
+
 // Quote encodes text as a JSON string.
 func Quote(text string) json.RawMessage { return appendQuoted(make([]byte, 0, len(text)+2), text) }
 

@@ -1,0 +1,178 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"cordon/internal/mcp/wire"
+)
+
+const maxDocument = 1 << 20
+
+// ErrNoOAuth means that a server names no authorization server: it may want an API key in a header.
+var ErrNoOAuth = errors.New("the server does not offer an OAuth login")
+
+// A Provider is how a server wants its users to log in.
+type Provider struct {
+	Resource, Issuer                            string
+	AuthorizationURL, TokenURL, RegistrationURL string
+	Scopes                                      []string
+	// AuthMethods are the ways in which a client can identify itself at TokenURL.
+	AuthMethods []string
+	// PKCE is set if it declares the S256 method.
+	PKCE bool
+	// NamesItself is set if its redirects carry the issuer.
+	NamesItself bool
+}
+
+// Weakness says why a login to the provider would not be safe, or is "".
+func (p *Provider) Weakness() string {
+	for _, address := range []string{p.Issuer, p.AuthorizationURL, p.TokenURL, cmp.Or(p.RegistrationURL, p.TokenURL)} {
+		if !Confidential(address) {
+			return fmt.Sprintf("its login uses %q, which is not HTTPS", address)
+		}
+	}
+	if !p.PKCE {
+		return "its authorization server does not declare PKCE with S256"
+	}
+	return ""
+}
+
+// Confidential reports whether a URL is HTTPS, or HTTP that stays on this machine.
+func Confidential(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return false
+	}
+	ip, _ := netip.ParseAddr(parsed.Hostname())
+	return parsed.Scheme == "https" || parsed.Scheme == "http" && (ip.IsLoopback() || parsed.Hostname() == "localhost")
+}
+
+// Discover finds the provider of a server, given the WWW-Authenticate headers of its refusal, if any.
+// The server chooses the addresses that this asks, so client must check each one.
+func Discover(ctx context.Context, client *http.Client, server string, challenge []string) (*Provider, error) {
+	endpoint, err := url.Parse(server)
+	if err != nil {
+		return nil, errors.New("the server's address is not a URL")
+	}
+	origin, path := endpoint.Scheme+"://"+endpoint.Host, strings.TrimSuffix(endpoint.EscapedPath(), "/")
+	const wellKnown = "/.well-known/oauth-protected-resource"
+	resource, err := firstDocument(ctx, client, "resource",
+		challengeParam(challenge, "resource_metadata"), origin+wellKnown+path, origin+wellKnown)
+	if err != nil {
+		return nil, err
+	}
+	// Before revision 2025-06-18 a server was its own authorization server.
+	provider := &Provider{Resource: origin + path, Issuer: origin}
+	issuers := wire.Texts(resource.Get("authorization_servers"))
+	if len(issuers) > 0 {
+		provider.Resource, provider.Issuer = resource.Text("resource"), issuers[0]
+		if !within(endpoint, provider.Resource) {
+			return nil, fmt.Errorf("the server asks for a login to another resource, %q", provider.Resource)
+		}
+	}
+	if provider.Scopes = strings.Fields(challengeParam(challenge, "scope")); len(provider.Scopes) == 0 {
+		provider.Scopes = wire.Texts(resource.Get("scopes_supported"))
+	}
+	return provider, provider.readMetadata(ctx, client, len(issuers) > 0)
+}
+
+func (p *Provider) readMetadata(ctx context.Context, client *http.Client, named bool) error {
+	issuer, err := url.Parse(p.Issuer)
+	if err != nil {
+		return fmt.Errorf("the authorization server %q is not a URL", p.Issuer)
+	}
+	origin, path := issuer.Scheme+"://"+issuer.Host, strings.TrimSuffix(issuer.EscapedPath(), "/")
+	metadata, err := firstDocument(ctx, client, "token_endpoint",
+		origin+"/.well-known/oauth-authorization-server"+path,
+		origin+"/.well-known/openid-configuration"+path,
+		origin+path+"/.well-known/openid-configuration")
+	switch {
+	case err != nil:
+		return err
+	case metadata == nil:
+		return ErrNoOAuth
+	case named && strings.TrimSuffix(metadata.Text("issuer"), "/") != strings.TrimSuffix(p.Issuer, "/"):
+		return fmt.Errorf("the authorization server %q calls itself %q", p.Issuer, metadata.Text("issuer"))
+	}
+	p.Issuer = cmp.Or(metadata.Text("issuer"), p.Issuer)
+	p.AuthorizationURL = metadata.Text("authorization_endpoint")
+	p.TokenURL = metadata.Text("token_endpoint")
+	p.RegistrationURL = metadata.Text("registration_endpoint")
+	p.AuthMethods = wire.Texts(metadata.Get("token_endpoint_auth_methods_supported"))
+	p.PKCE = slices.Contains(wire.Texts(metadata.Get("code_challenge_methods_supported")), "S256")
+	p.NamesItself = string(metadata.Get("authorization_response_iss_parameter_supported")) == "true"
+	const offline = "offline_access"
+	if len(p.Scopes) > 0 && !slices.Contains(p.Scopes, offline) && slices.Contains(wire.Texts(metadata.Get("scopes_supported")), offline) {
+		p.Scopes = append(p.Scopes, offline)
+	}
+	return nil
+}
+
+// within reports whether endpoint belongs to resource. Otherwise a server could collect tokens meant for another.
+func within(endpoint *url.URL, resource string) bool {
+	parsed, err := url.Parse(resource)
+	return err == nil && parsed.Scheme == endpoint.Scheme && strings.EqualFold(parsed.Host, endpoint.Host) &&
+		strings.HasPrefix(endpoint.Path+"/", strings.TrimSuffix(parsed.Path, "/")+"/")
+}
+
+var challengeParams = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))`)
+})
+
+func challengeParam(challenge []string, name string) string {
+	for _, param := range challengeParams().FindAllStringSubmatch(strings.Join(challenge, ","), -1) {
+		if strings.EqualFold(param[1], name) {
+			return param[2] + param[3]
+		}
+	}
+	return ""
+}
+
+// firstDocument returns the first of the addresses that holds a JSON object with the given field, or nil.
+func firstDocument(ctx context.Context, client *http.Client, field string, addresses ...string) (wire.Object, error) {
+	for _, address := range slices.Compact(addresses) {
+		if address == "" {
+			continue
+		}
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+		if err != nil {
+			return nil, err
+		}
+		status, document, err := fetch(client, request)
+		if err != nil {
+			return nil, err
+		}
+		if status == http.StatusOK && document.Get(field) != nil {
+			return document, nil
+		}
+	}
+	return nil, nil
+}
+
+// fetch returns the status of a reply, and its fields if it is a JSON object. It follows no redirect.
+func fetch(client *http.Client, request *http.Request) (int, wire.Object, error) {
+	direct := *client
+	direct.Timeout = 15 * time.Second
+	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	request.Header.Set("Accept", "application/json")
+	reply, err := direct.Do(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxDocument))
+	clean, _, _ := wire.Clean(body, 32) // anything else, or anything cut off, has no fields
+	return reply.StatusCode, wire.Fields(clean), err
+}
