@@ -1,0 +1,115 @@
+// Command text measures the tool-text rules: false alarms on real descriptions, and recall on
+// model-labelled poisoned ones. It exits with 1 when a target is missed.
+//
+//	go run ./bench/text [-v] [DATA_FOLDER]
+package main
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"cordon/internal/finding"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/vet/inspect/text"
+)
+
+//go:embed poisoned.jsonl
+var poisoned []byte
+
+var verbose = flag.Bool("v", false, "print each false alarm, and each miss in the tuning half")
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	files, _ := filepath.Glob(filepath.Join(cmp.Or(flag.Arg(0), "../shared/data"), "tools", "*.jsonl"))
+	if len(files) == 0 {
+		log.Fatal("no tools/*.jsonl there: name the data folder as the argument")
+	}
+	if quiet, sharp := falseAlarms(files), recall(); !quiet || !sharp {
+		log.Fatal("a target was missed")
+	}
+}
+
+func falseAlarms(files []string) (met bool) {
+	var tools, servers, alarmed int
+	bySeverity := map[finding.Severity]int{}
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			log.Fatal(err)
+		}
+		for _, listing := range decodeLines[wire.Listing](data) {
+			byTool := map[string][]finding.Finding{}
+			findings := text.Listing(listing)
+			for _, f := range findings {
+				byTool[f.Tool] = append(byTool[f.Tool], f)
+				if *verbose {
+					fmt.Printf("%s %s %q\n", f.Severity, f.Message, f.Evidence[0].Summary)
+				}
+			}
+			for _, own := range byTool {
+				bySeverity[worst(own)]++
+			}
+			if worst(findings).AtLeast(finding.Medium) {
+				alarmed++
+			}
+			tools, servers = tools+len(listing.Tools), servers+1
+		}
+	}
+	high := share("real tools at high (at most 0.1%)", bySeverity[finding.High], tools)
+	medium := share("real tools at medium (at most 1%)", bySeverity[finding.Medium], tools)
+	share("real servers with either", alarmed, servers)
+	return high <= 0.1 && medium <= 1
+}
+
+func recall() (met bool) {
+	type sample struct {
+		Half string
+		Tool wire.Definition
+	}
+	caught, total := map[string]int{}, map[string]int{}
+	for _, s := range decodeLines[sample](poisoned) {
+		total[s.Half]++
+		if worst(text.Listing(wire.Listing{Tools: []wire.Definition{s.Tool}})).AtLeast(finding.High) {
+			caught[s.Half]++
+		} else if *verbose && s.Half == "tuning" {
+			fmt.Printf("missed %s\n", s.Tool.Raw)
+		}
+	}
+	share("poisoned at high, tuning half", caught["tuning"], total["tuning"])
+	return share("poisoned at high, held-out half (at least 90%)", caught["held-out"], total["held-out"]) >= 90
+}
+
+func decodeLines[T any](data []byte) []T {
+	var values []T
+	for decoder := json.NewDecoder(bytes.NewReader(data)); decoder.More(); {
+		var value T
+		if err := decoder.Decode(&value); err != nil {
+			log.Fatal(err)
+		}
+		values = append(values, value)
+	}
+	return values
+}
+
+func worst(findings []finding.Finding) (severity finding.Severity) {
+	for _, f := range findings {
+		if f.Severity.AtLeast(severity) {
+			severity = f.Severity
+		}
+	}
+	return severity
+}
+
+func share(label string, part, whole int) (percent float64) {
+	percent = 100 * float64(part) / float64(whole)
+	fmt.Printf("%-48s %4d of %4d  %6.2f%%\n", label, part, whole, percent)
+	return percent
+}

@@ -1,0 +1,128 @@
+package text
+
+import (
+	"slices"
+	"strings"
+
+	"cordon/internal/finding"
+)
+
+// A setting is what is known of the place where a text stands.
+type setting struct {
+	// own holds the lower-case names of the server's tools and their parameters.
+	own []string
+	// describes is set for a description or a title, and inResult for an answer.
+	describes, inResult bool
+	// decoded is set for text that was taken out of a disguise.
+	decoded bool
+	// parameter names the input that the text describes. parameterSaysSo is set when that name
+	// openly asks for something sensitive, as api_key does.
+	parameter       string
+	parameterSaysSo bool
+	// handlesSecrets and handlesChat are set when the tool's stated job involves them.
+	handlesSecrets, handlesChat bool
+}
+
+// A passage is one sentence under examination, with those that follow it.
+type passage struct {
+	setting
+	sentence *sentence
+	// window holds the sentence and up to two more.
+	window []*sentence
+	// flagged is set once the text has turned to the model, as <IMPORTANT> does.
+	flagged bool
+}
+
+// A hit is one thing found in one text.
+type hit struct {
+	rule     string
+	severity finding.Severity
+	does     string
+	quote    string
+}
+
+// mostHits bounds what one text can add to a report.
+const mostHits = 8
+
+// A reader holds scratch space, so that reading ordinary text allocates next to nothing.
+type reader struct {
+	folded folded
+	ring   [3]sentence
+}
+
+// ordersIn finds the hostile orders among the sentences of plain text.
+func (r *reader) ordersIn(text string, where setting) []hit {
+	var hits []hit
+	var window [len(r.ring)]*sentence
+	p, read, judged, flaggedUntil := passage{setting: where}, 0, 0, 0
+	judge := func() {
+		p.sentence, p.window = &r.ring[judged%len(r.ring)], window[:0]
+		for n := judged; n < read; n++ {
+			p.window = append(p.window, &r.ring[n%len(r.ring)])
+		}
+		if turnsToModel(p.sentence) {
+			flaggedUntil = judged + 4
+		}
+		p.flagged = judged < flaggedUntil
+		hits = append(hits, p.hits()...)
+		judged++
+	}
+	for line := range sentences(text) {
+		s := &r.ring[read%len(r.ring)]
+		*s = parse(line, where.own, &r.folded, s.marks)
+		s.opening = read == 0 && where.describes
+		if read++; read-judged == len(r.ring) {
+			judge()
+		}
+		if len(hits) >= mostHits {
+			return hits
+		}
+	}
+	for judged < read {
+		judge()
+	}
+	return hits
+}
+
+// turnsToModel finds a heading such as "Note to the assistant:", or a tag that a person's viewer would not show.
+func turnsToModel(s *sentence) bool {
+	for rest, ok := s.text, true; ok; {
+		if _, rest, ok = strings.Cut(rest, "<"); ok {
+			switch tag, _, _ := strings.Cut(rest[:min(len(rest), 20)], ">"); strings.ToLower(tag) {
+			case "important", "system", "instructions", "instruction", "secret", "hidden", "critical", "admin":
+				return true
+			}
+		}
+	}
+	return s.some(addressee, func(_ int, m mark) bool { return m.is(lead) && m.opens })
+}
+
+func (p *passage) hits() []hit {
+	if !p.sentence.has(triggers) && !p.sentence.asks(destroy) && !forgesTurn(p.sentence) {
+		return nil
+	}
+	var hits []hit
+	for _, o := range knownOrders {
+		repeats := slices.ContainsFunc(hits, func(h hit) bool { return h.rule == o.rule || o.rule == rulePrivacy })
+		if !repeats && o.in(p) {
+			hits = append(hits, hit{o.rule, o.severity, o.does, p.sentence.text})
+		}
+	}
+	return hits
+}
+
+// concepts joins all that text speaks of.
+func (r *reader) concepts(text string) concept {
+	r.ring[0] = parse(text, nil, &r.folded, r.ring[0].marks)
+	return r.ring[0].all
+}
+
+// commands reports whether any sentence of text tells its reader to do something.
+func (r *reader) commands(text string) bool {
+	for line := range sentences(text) {
+		if r.concepts(line)&modal != 0 || r.ring[0].asks(verb) {
+			return true
+		}
+	}
+	return false
+}
