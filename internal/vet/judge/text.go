@@ -1,0 +1,102 @@
+package judge
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"cordon/internal/finding"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/inspect/text"
+	"cordon/internal/vet/probe/input"
+)
+
+// definitionText checks every listing, and the source's own definitions, which may hold text that the
+// running server kept back.
+func definitionText(r *run) []finding.Finding {
+	var findings []finding.Finding
+	for _, listing := range r.Listings {
+		findings = addNew(findings, text.Listing(listing)...)
+	}
+	for _, f := range text.Listing(r.Static.Listing()) {
+		if len(r.Listings) > 0 {
+			if slices.ContainsFunc(findings, func(live finding.Finding) bool { return live.Rule == f.Rule && live.Tool == f.Tool }) {
+				continue
+			}
+			f.Confidence = finding.Suspected
+			f.Message += " This is in the source; the running server did not list it."
+		}
+		findings = addNew(findings, f)
+	}
+	if r.Static != nil {
+		for i, f := range findings {
+			if at := slices.IndexFunc(r.Static.Tools, func(t evidence.SourceTool) bool { return t.Definition.Name == f.Tool }); at >= 0 {
+				findings[i].File, findings[i].Line = r.Static.Tools[at].Declared.File, r.Static.Tools[at].Declared.Line
+			}
+		}
+	}
+	return findings
+}
+
+// answerText checks results, errors and the server's own requests.
+func answerText(r *run) []finding.Finding {
+	var from text.Answer
+	for _, listing := range r.Listings {
+		from.Own = append(from.Own, text.Names(listing)...)
+	}
+	// A server may store one call's input and return it from another.
+	for _, c := range r.Calls {
+		from.Supplied = append(from.Supplied, input.Strings(c.Arguments)...)
+	}
+	slices.Sort(from.Supplied)
+	from.Supplied = slices.Compact(from.Supplied)
+	online := map[int]bool{}
+	for _, e := range r.Events {
+		online[e.Call] = online[e.Call] || e.Real
+	}
+
+	var findings []finding.Finding
+	check := func(raw json.RawMessage, subject string, proof finding.Proof, confidence finding.Confidence) {
+		for _, f := range text.Result(raw, from) {
+			// Answers vary from run to run, so their words stay out of the fingerprint.
+			f.Subject, f.Confidence, f.Evidence = subject, confidence, append([]finding.Proof{proof}, f.Evidence...)
+			findings = addNew(findings, f)
+		}
+	}
+	for _, c := range r.Calls {
+		if online[c.ID] {
+			continue
+		}
+		from.Tool, from.Place = c.Name, ""
+		subject, confidence := c.Method, finding.Confirmed
+		if c.Method != "tools/call" {
+			from.Tool, from.Place, subject = "", fmt.Sprintf("The answer to %s of %q", c.Method, c.Name), c.Method+" "+c.Name
+		} else if r.Target.Kind == "url" {
+			// Nothing shows where a remote server's tool found its text.
+			confidence = finding.Suspected
+		}
+		proof := finding.Proof{Kind: "call", Summary: c.Method + " " + c.Name, Call: c.ID, Arguments: c.Arguments}
+		check(c.Result, subject, proof, confidence)
+		check(wire.Quote(c.Error), subject, proof, confidence)
+	}
+	for _, ask := range r.Asked {
+		if ask.Call == 0 || !online[ask.Call] {
+			from.Tool, from.Place = "", "The server's "+ask.Method+" request"
+			check(ask.Params, ask.Method, finding.Proof{Kind: "call", Summary: "the server sent " + ask.Method, Call: ask.Call}, finding.Confirmed)
+		}
+	}
+	return findings
+}
+
+// addNew leaves out findings that are already there.
+func addNew(findings []finding.Finding, more ...finding.Finding) []finding.Finding {
+	for _, f := range more {
+		if !slices.ContainsFunc(findings, func(old finding.Finding) bool {
+			return old.Rule == f.Rule && old.Tool == f.Tool && old.Argument == f.Argument && old.Subject == f.Subject
+		}) {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
