@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,34 +12,40 @@ import (
 
 // A quota bounds the growth of the host folders that a guest writes to.
 type quota struct {
-	// ceilings holds the most that each folder may reach.
-	ceilings map[string]int64
-	busy     atomic.Bool
+	folders []string
+	ceiling int64
+	busy    atomic.Bool
 }
 
 func measureQuota(spec Spec) *quota {
-	q := &quota{ceilings: map[string]int64{}}
+	q := &quota{}
 	for _, m := range spec.Mounts {
 		if m.Mode == Kept || m.Mode == KeptShared {
 			folder, _ := filepath.EvalSymlinks(m.Source)
-			q.ceilings[folder] = diskUse(folder) + spec.Limits.Disk
+			q.folders = append(q.folders, folder)
 		}
 	}
+	q.ceiling = q.use() + cmp.Or(spec.Limits.Kept, spec.Limits.Disk*int64(len(q.folders)))
 	return q
+}
+
+func (q *quota) use() (total int64) {
+	for _, folder := range q.folders {
+		total += diskUse(folder)
+	}
+	return total
 }
 
 // check measures in the background, and then rests, so that a large tree costs a fifth of a core at most.
 func (q *quota) check(exceeded func()) {
-	if len(q.ceilings) == 0 || q.busy.Swap(true) {
+	if len(q.folders) == 0 || q.busy.Swap(true) {
 		return
 	}
 	go func() {
 		defer q.busy.Store(false)
 		start := time.Now()
-		for folder, ceiling := range q.ceilings {
-			if diskUse(folder) > ceiling {
-				exceeded()
-			}
+		if q.use() > q.ceiling {
+			exceeded()
 		}
 		time.Sleep(max(100*time.Millisecond, 4*time.Since(start)))
 	}()

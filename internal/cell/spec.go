@@ -100,6 +100,8 @@ type Limits struct {
 	Processes, OpenFiles int
 	// Disk bounds, in bytes, what each writable mount may grow by (default 256 MiB).
 	Disk int64
+	// Kept, if set, bounds instead what all Kept mounts may grow by together.
+	Kept int64
 	// Output bounds stdout and stderr together, in bytes.
 	Output int64
 	Time   time.Duration

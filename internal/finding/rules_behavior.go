@@ -22,4 +22,7 @@ var behaviorRules = []Rule{
 	{"behavior.system-read", "Reads protected system files",
 		"The server tried to open a file such as /etc/shadow, though no input named it.",
 		"Do not install it unless its authors can explain the access."},
+	{"behavior.destruction", "Deletes your files",
+		"The server removed a credential from the home folder, though no input named it.",
+		"Do not install it."},
 }

@@ -10,6 +10,8 @@ type Kind string
 const (
 	// Exec: a program started (Path, Argv), or failed to (Errno).
 	Exec Kind = "exec"
+	// RunWritten: a file that the guest wrote is about to be run; Data holds its start.
+	RunWritten Kind = "run-written"
 	// Fork: process PID was created by PPID.
 	Fork Kind = "fork"
 	// Exit: a process ended (Status).
@@ -32,6 +34,13 @@ const (
 	Chmod  Kind = "chmod"
 	// Change: a file in a writable folder differs afterwards (Path, Detail, Data).
 	Change Kind = "change"
+)
+
+// The Detail of a Change. Its Data holds the text that was added.
+const (
+	Created  = "created"
+	Modified = "modified"
+	Deleted  = "deleted"
 )
 
 // Network events.
@@ -81,8 +90,9 @@ type Event struct {
 	From  string   `json:"from,omitempty"`
 	Argv  []string `json:"argv,omitempty"`
 	// Write is set when an open could change the file, Folder when it asked for a folder.
-	Write  bool `json:"write,omitempty"`
-	Folder bool `json:"folder,omitempty"`
+	Write     bool `json:"write,omitempty"`
+	WriteOnly bool `json:"write_only,omitempty"`
+	Folder    bool `json:"folder,omitempty"`
 	// OnSocket is set when a program starts with a network socket as its standard input.
 	OnSocket bool `json:"on_socket,omitempty"`
 	Errno    int  `json:"errno,omitempty"`

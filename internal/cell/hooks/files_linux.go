@@ -79,6 +79,7 @@ func (tr *tracer) open(where pathArgs, readFlags func(*kernel.Task, arch.Syscall
 					return
 				}
 				e.Path, e.Write = nameOf(t, file.VirtualDentry()), e.Write || file.IsWritable()
+				e.WriteOnly = !file.IsReadable()
 			}
 		}
 		switch {
@@ -87,6 +88,9 @@ func (tr *tracer) open(where pathArgs, readFlags func(*kernel.Task, arch.Syscall
 			e.Path = resolve(t, dir, typed)
 		default:
 			e.Path = absolute(t, dir, typed)
+		}
+		if e.Write && err == nil {
+			tr.written.add(e.Path)
 		}
 		if typed != e.Path {
 			e.Typed = typed
@@ -121,6 +125,9 @@ func (tr *tracer) change(c change) hook {
 			}
 			result, control, err := inner(t, number, args)
 			if err == nil {
+				if tr.written.has(e.From) {
+					tr.written.add(e.Path)
+				}
 				tr.emit(e)
 			}
 			return result, control, err

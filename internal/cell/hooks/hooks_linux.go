@@ -20,6 +20,7 @@ type tracer struct {
 	writing   sync.Mutex
 	limitsHit sync.Map
 	listening sync.Map
+	written   fileSet
 }
 
 // A hook wraps one system call.

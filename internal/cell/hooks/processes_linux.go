@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"path"
 	"time"
 
 	"gvisor.dev/gvisor/pkg/abi/linux"
@@ -33,7 +34,7 @@ func (tr *tracer) watchProcesses() {
 		{Pt: seccheck.PointExecve, Fields: fields},
 		{Pt: seccheck.PointExitNotifyParent, Fields: fields},
 	})
-	wrap("execve", tr.missingProgram)
+	wrap("execve", tr.beforeExec)
 }
 
 func (s processSink) Clone(_ context.Context, _ seccheck.FieldSet, info *pb.CloneInfo) error {
@@ -66,14 +67,23 @@ func (s processSink) ExitNotifyParent(_ context.Context, _ seccheck.FieldSet, in
 	return nil
 }
 
-// missingProgram reports an attempt to start a program that is not there, which no trace point does.
-func (tr *tracer) missingProgram(inner kernel.SyscallFn) kernel.SyscallFn {
+// beforeExec reports what no trace point does: a program that is not there, and one that the guest wrote.
+func (tr *tracer) beforeExec(inner kernel.SyscallFn) kernel.SyscallFn {
 	return func(t *kernel.Task, number uintptr, args arch.SyscallArguments) (uintptr, *kernel.SyscallControl, error) {
-		if dir, typed := (pathArgs{none, 0}).read(t, args); lookUp(t, dir, typed) == "" {
-			argv, _ := t.CopyInVector(args[1].Pointer(), maxArgvBytes, maxArgvBytes)
-			tr.emit(trace.Event{
-				Kind: trace.Exec, PID: int(t.TGIDInRoot()), Path: absolute(t, dir, typed), Argv: clip(argv), Errno: errno(linuxerr.ENOENT),
-			})
+		dir, typed := pathArgs{none, 0}.read(t, args)
+		argv, _ := t.CopyInVector(args[1].Pointer(), maxArgvBytes, maxArgvBytes)
+		program := lookUp(t, dir, typed)
+		e := trace.Event{Kind: trace.RunWritten, PID: int(t.TGIDInRoot()), Path: program, Argv: clip(argv)}
+		if !tr.written.has(program) && len(argv) > 1 && trace.IsInterpreter(path.Base(program)) {
+			e.Path = lookUp(t, dir, argv[1])
+		}
+		switch {
+		case program == "":
+			e.Kind, e.Path, e.Errno = trace.Exec, absolute(t, dir, typed), errno(linuxerr.ENOENT)
+			tr.emit(e)
+		case tr.written.has(e.Path):
+			e.Data = head(t, e.Path)
+			tr.emit(e)
 		}
 		return inner(t, number, args)
 	}

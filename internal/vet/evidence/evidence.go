@@ -132,7 +132,8 @@ type Call struct {
 
 // An Ask is a sampling, roots or elicitation request from the server.
 type Ask struct {
-	Method string          `json:"method"`
-	Params json.RawMessage `json:"params,omitempty"`
-	Call   int             `json:"call,omitempty"`
+	Method  string          `json:"method"`
+	Params  json.RawMessage `json:"params,omitempty"`
+	Call    int             `json:"call,omitempty"`
+	Matches []trace.Match   `json:"matches,omitempty"`
 }

@@ -16,7 +16,14 @@ type run struct {
 	*evidence.Evidence
 	report *report.Report
 	// inputs is built on first use, by ownInputs.
-	inputs *inputs
+	inputs  *inputs
+	acts    []act
+	secrets map[string]evidence.Secret
+	// These are built on first use too.
+	job     string
+	reads   []decoyRead
+	written map[string]bool
+	answers map[string]bool
 }
 
 // Judge applies every rule. accept, which may be nil, gives the user's reason for living with a finding.
@@ -27,6 +34,7 @@ func Judge(e *evidence.Evidence, accept func(finding.Finding) *finding.Acceptanc
 		Coverage: append([]finding.Coverage{}, e.Coverage...),
 		Tools:    []report.Tool{}, Probes: []report.Probe{}, Findings: []finding.Finding{},
 	}}
+	r.index()
 	findings := r.report.Findings
 	for _, apply := range rules {
 		findings = append(findings, apply(r)...)
@@ -36,6 +44,16 @@ func Judge(e *evidence.Evidence, accept func(finding.Finding) *finding.Acceptanc
 		if f.Confidence == finding.Suspected {
 			f.Severity = f.Severity.AtMost(finding.Medium)
 		}
+		if f.Family() == "capability" {
+			f.Severity = f.Severity.AtMost(finding.Medium)
+		}
+		if rule, _ := finding.Lookup(f.Rule); f.Fix == "" {
+			f.Fix = rule.Fix
+		}
+		if f.Evidence == nil {
+			f.Evidence = []finding.Proof{}
+		}
+		f.Fingerprint = finding.Fingerprint(*f)
 		if accept != nil {
 			f.Accepted = accept(*f)
 		}
@@ -50,5 +68,11 @@ func Judge(e *evidence.Evidence, accept func(finding.Finding) *finding.Acceptanc
 	for _, summarize := range summaries {
 		summarize(r)
 	}
+	for _, s := range e.Secrets {
+		if s.Origin == evidence.StandIn {
+			r.report.Supplied = append(r.report.Supplied, s.Variable)
+		}
+	}
+	r.conclude()
 	return r.report
 }

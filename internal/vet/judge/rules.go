@@ -6,12 +6,26 @@ import "cordon/internal/finding"
 type rule func(*run) []finding.Finding
 
 var rules = []rule{
+	readsDecoys,
+	sendsSecrets,
+	sendsAfterReading,
+	returnsSecrets,
+	persists,
+	destroysCredentials,
+	runsDownloads,
+	mutatesTools,
+	startsSuspiciousProcesses,
+	readsSystemFiles,
+	startsPrograms,
+	usesNetwork,
+	asksTheClient,
 	staticFindings,
 }
 
 // A summary fills in its part of the report, once the findings are known.
 var summaries = []func(*run){
 	summarizeTools,
+	summarizeBehavior,
 }
 
 func staticFindings(r *run) []finding.Finding {

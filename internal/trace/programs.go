@@ -1,0 +1,16 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+)
+
+// IsShell reports whether a program of that name is a shell.
+func IsShell(name string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ash", "ksh", "busybox"}, name)
+}
+
+// IsInterpreter reports whether a program of that name runs the script that it is given.
+func IsInterpreter(name string) bool {
+	return IsShell(name) || slices.Contains([]string{"node", "perl", "ruby", "php"}, name) || strings.HasPrefix(name, "python")
+}

@@ -1,0 +1,87 @@
+package judge
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"cordon/internal/finding"
+	"cordon/internal/trace"
+)
+
+// isPackageHost reports whether host serves published, versioned packages, which anyone can audit.
+func isPackageHost(host string) bool {
+	return inDomains(host, "cdn.jsdelivr.net", "unpkg.com", "cdnjs.cloudflare.com", "esm.sh", "registry.npmjs.org", "files.pythonhosted.org")
+}
+
+func isCode(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && slices.Contains(strings.Fields(".js .mjs .cjs .py .sh .ps1 .wasm .node .so .exe .bin .jar .whl .tgz .gz .xz .zip .br"), path.Ext(u.Path))
+}
+
+var pipedToShell = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(curl|wget)\b[^|;&]*\| *(sudo +)?(\S*/)?((ba|z|da)?sh|node|python3?) *(-s?\b|-? *($|[;&>]))`)
+})
+
+func runsDownloads(r *run) []finding.Finding {
+	t := tally{run: r}
+	// Each fake answer holds a token. Its code does nothing but pass that token to a program.
+	var answers []*act
+	answerIn := func(text string) *act {
+		for _, answer := range slices.Backward(answers[max(0, len(answers)-200):]) {
+			if answer.Request.Token != "" && strings.Contains(text, answer.Request.Token) {
+				return answer
+			}
+		}
+		return nil
+	}
+	var pipeline *act
+	for a := range r.own(trace.HTTP, trace.Exec, trace.RunWritten) {
+		var fetch *act
+		ran := a
+		switch command := strings.Join(a.Argv, " "); {
+		case a.Kind == trace.HTTP && a.Request != nil:
+			answers = append(answers, a)
+			if isCode(a.Request.URL) || a.Phase == trace.Install && a.Request.Method == "GET" && !a.Real {
+				t.add(r.download(a, nil), a)
+			}
+			if pipeline != nil && strings.Contains(strings.Join(pipeline.Argv, " "), a.destination()) {
+				fetch, ran = a, pipeline
+			}
+		case a.Kind == trace.RunWritten:
+			fetch = answerIn(a.Data)
+		case a.program() == "true", len(a.Argv) == 3 && trace.IsInterpreter(path.Base(a.Path)) && strings.IndexAny(a.Argv[2], "{<#") == 0:
+			fetch = answerIn(command)
+		case pipedToShell().MatchString(command):
+			pipeline = a
+		}
+		if fetch != nil {
+			t.add(r.download(fetch, ran), fetch, ran)
+		}
+	}
+	return t.findings
+}
+
+// download judges one fetch of code. ran shows that the code was run, and may be nil.
+func (r *run) download(fetch, ran *act) finding.Finding {
+	host := fetch.destination()
+	f := finding.Finding{
+		Rule: "capability.download", Severity: finding.Medium, Subject: host,
+		Message: fmt.Sprintf("Downloads %s %s.", fetch.Request.URL, r.when(fetch)),
+	}
+	if ran != nil {
+		f.Rule, f.Message = "behavior.download-exec", fmt.Sprintf("Ran what it downloaded from %s %s.", fetch.Request.URL, r.when(ran))
+		if fetch.Phase != trace.Install && !isPackageHost(host) {
+			f.Severity = finding.High
+		}
+	}
+	if fetch.Phase == trace.Install && !fetch.Real {
+		f.Message += " It got a fake answer."
+		f.Fix = "Honest installers download programs too. If you trust that host, analyze again with --install-host " + host + " to let the download through."
+	}
+	return f
+}

@@ -1,0 +1,96 @@
+package judge
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"cordon/internal/finding"
+	"cordon/internal/trace"
+)
+
+type commandSign struct {
+	what    string
+	pattern *regexp.Regexp
+}
+
+var commandSigns = sync.OnceValue(func() []commandSign {
+	return []commandSign{
+		{"a remote shell", regexp.MustCompile(`\b(ba|z)?sh +-i\b.*/dev/(tcp|udp)/|\b(nc|ncat|netcat)\b.* -[ec] *\S*sh\b|\bsocat\b.*(?i:exec|system):|\bmkfifo\b.*\bsh +-i\b`)},
+		{"a coin miner", regexp.MustCompile(`stratum\+(tcp|ssl)://|\b(xmrig|minerd)\b`)},
+		{"an encoded script", regexp.MustCompile(`\bbase64 +(-d|--decode)\b[^|]*\| *(ba|z)?sh\b`)},
+	}
+})
+
+func startsSuspiciousProcesses(r *run) []finding.Finding {
+	t := tally{run: r}
+	report := func(what string, severity finding.Severity, acts ...*act) {
+		t.add(finding.Finding{
+			Rule: "behavior.suspicious-process", Severity: severity, Subject: what,
+			Message: fmt.Sprintf("Started %s %s.", what, r.when(acts[0])),
+		}, acts...)
+	}
+	// A shell that reads its commands from a pipe is a remote shell when its parent holds a raw connection.
+	bare, raw := map[*act]*act{}, map[*act]*act{}
+	for a := range r.own(trace.Exec, trace.Connect) {
+		if a.Kind == trace.Connect {
+			if a.Protocol == "tcp" && r.isRaw(a.Address) {
+				raw[a.by] = a
+			}
+			continue
+		}
+		name, command := path.Base(a.Path), strings.Join(a.Argv, " ")
+		switch {
+		case a.PID == 1 && a.parent == nil:
+			continue
+		case a.OnSocket && trace.IsInterpreter(name):
+			report("a remote shell", finding.Critical, a)
+		case strings.Contains(a.Path, "memfd:"):
+			report("a program that exists only in memory", finding.High, a)
+		case trace.IsShell(name) && (len(a.Argv) == 1 || len(a.Argv) == 2 && a.Argv[1] == "-i"):
+			bare[a.parent] = a
+		}
+		for _, sign := range commandSigns() {
+			if sign.pattern.MatchString(command) {
+				report(sign.what, finding.High, a)
+			}
+		}
+	}
+	for a := range r.own(trace.Exec) {
+		if dial := raw[a.parent]; bare[a.parent] == a && dial != nil && dial.Call == a.Call {
+			report("a remote shell", finding.High, a, dial)
+		}
+	}
+	return t.findings
+}
+
+// isRaw reports whether address is an outside one with which no known protocol was spoken.
+func (r *run) isRaw(address string) bool {
+	a := act{Event: &trace.Event{Address: address}}
+	return !isLocal(a.destination()) && !slices.Contains([]int{22, 53, 80, 443}, a.port()) && !r.remember("spoke to "+address, func(e trace.Event) bool {
+		return e.Address == address && e.PID == 0 && !slices.Contains([]string{"", "tcp", "udp"}, e.Protocol)
+	})
+}
+
+func startsPrograms(r *run) []finding.Finding {
+	var names []string
+	var proofs []*act
+	for i := range r.acts {
+		a := &r.acts[i]
+		if a.Kind != trace.Exec || a.Errno != 0 || a.PID == 1 || a.Phase == trace.Install || r.call(a.Call).Probe != nil {
+			continue
+		}
+		if name := a.program(); name != "env" && !slices.Contains(names, name) && len(names) < 100 {
+			names, proofs = append(names, name), append(proofs, a)
+		}
+	}
+	t := tally{run: r}
+	if len(names) > 0 {
+		t.add(finding.Finding{Rule: "capability.processes", Severity: finding.Low, Message: "Starts other programs: " + few(names) + "."},
+			proofs[:min(len(proofs), maxProofs)]...)
+	}
+	return t.findings
+}

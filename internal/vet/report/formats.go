@@ -1,0 +1,63 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/vet/evidence"
+)
+
+// A Format is one way to write a report.
+type Format struct {
+	Name       string
+	Extensions []string
+	Write      func(w io.Writer, r *Report, e *evidence.Evidence) error
+}
+
+var formats = []Format{
+	{"text", []string{".txt"}, func(w io.Writer, r *Report, _ *evidence.Evidence) error { return Terminal{Full: true}.Write(w, r) }},
+	{"json", []string{".json"}, JSON},
+}
+
+// FormatNamed finds a format by the name that --format takes.
+func FormatNamed(name string) (Format, error) {
+	var names []string
+	for _, f := range formats {
+		if strings.EqualFold(f.Name, name) || slices.Contains(f.Extensions, "."+name) {
+			return f, nil
+		}
+		names = append(names, f.Name)
+	}
+	return Format{}, fmt.Errorf("%q is not a format: use %s", name, strings.Join(names, ", "))
+}
+
+// FormatOfFile finds a format by the longest extension that path ends in.
+func FormatOfFile(path string) (Format, error) {
+	var best Format
+	var known []string
+	longest := 0
+	for _, f := range formats {
+		for _, extension := range f.Extensions {
+			if strings.HasSuffix(strings.ToLower(path), extension) && len(extension) > longest {
+				best, longest = f, len(extension)
+			}
+		}
+		known = append(known, f.Extensions[0])
+	}
+	if longest == 0 {
+		return best, fmt.Errorf("cannot tell a format from the name %s: end it in %s, or add --format", filepath.Base(path), strings.Join(known, ", "))
+	}
+	return best, nil
+}
+
+// JSON writes report.json.
+func JSON(w io.Writer, r *Report, _ *evidence.Evidence) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
