@@ -94,6 +94,25 @@ type Client struct {
 	Roots bool `yaml:"roots,omitempty"`
 }
 
+func (c *Client) grant(capability string) *bool {
+	return map[string]*bool{"sampling": &c.Sampling, "elicitation": &c.Elicitation, "roots": &c.Roots}[capability]
+}
+
+// Allow grants a capability by its name, and reports whether there is such a one.
+func (c *Client) Allow(capability string) bool {
+	grant := c.grant(capability)
+	if grant != nil {
+		*grant = true
+	}
+	return grant != nil
+}
+
+// Allows reports whether the capability of that name is granted.
+func (c Client) Allows(capability string) bool {
+	grant := c.grant(capability)
+	return grant != nil && *grant
+}
+
 // Action says what becomes of a result that holds injected instructions.
 type Action string
 

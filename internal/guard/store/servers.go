@@ -22,9 +22,24 @@ func scanServer(rows *sql.Rows, v *Server) error {
 	return rows.Scan(&v.Name, &v.Policy, &v.Previous, &v.Exposed, &v.Stopped, stamped{&v.Added}, stamped{&v.Removed})
 }
 
-// PutServer adds or replaces a server.
+// PutServer adds or changes a server.
 func (s *Store) PutServer(v Server) error {
-	_, err := s.DB.Exec("INSERT OR REPLACE INTO servers VALUES (?, ?, ?, ?, ?, ?, ?)",
+	return s.transact(v.put)
+}
+
+// ReplaceServer is PutServer for a policy that stands alone: the requests and approvals under the
+// same name go, since they were given to other code.
+func (s *Store) ReplaceServer(v Server) error {
+	return s.transact(func(tx *sql.Tx) error {
+		if _, err := tx.Exec("DELETE FROM approvals WHERE server = ?", v.Name); err != nil {
+			return err
+		}
+		return v.put(tx)
+	})
+}
+
+func (v Server) put(tx *sql.Tx) error {
+	_, err := tx.Exec("INSERT OR REPLACE INTO servers VALUES (?, ?, ?, ?, ?, ?, ?)",
 		v.Name, v.Policy, v.Previous, v.Exposed, v.Stopped, stamp(v.Added), stamp(v.Removed))
 	return err
 }

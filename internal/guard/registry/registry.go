@@ -1,0 +1,192 @@
+// Package registry holds the guarded servers: their policies, the owner's later decisions, and
+// their secrets. The admin commands change it while gateways in other processes read it.
+package registry
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/config"
+	"cordon/internal/guard/folders"
+	"cordon/internal/guard/store"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/policy"
+	"cordon/internal/secret"
+)
+
+// Owner is the user at this machine. Any other user is remote.
+const Owner = "owner"
+
+// A Registry is safe for concurrent use.
+type Registry struct {
+	Settings config.Settings
+	Store    *store.Store
+	Vault    *secret.Vault
+	// Kinds says what approving each kind of request does. Add to it before the first use.
+	Kinds map[string]Kind
+}
+
+// Open opens the registry in the settings' state folder.
+func Open(settings config.Settings) (*Registry, error) {
+	s, err := store.Open(settings.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	return &Registry{Settings: settings, Store: s, Vault: secret.OpenVault(settings.StateDir, settings.VaultKey), Kinds: builtInKinds()}, nil
+}
+
+// Close writes the rest of the audit log.
+func (r *Registry) Close() error { return r.Store.Close() }
+
+// A Ref names a server to run: one that was added, or a policy file.
+type Ref struct {
+	// Name keys its approvals, data and log. That of a policy file holds a dot, which no other can.
+	Name string
+	// Grants are added for this process alone.
+	Grants policy.Grants
+	// Project is what policy.Project stands for.
+	Project string
+
+	file   string
+	policy *policy.Policy
+}
+
+// Find resolves what a user typed: the name of an added server, or else a policy file or run folder.
+func (r *Registry) Find(text string) (Ref, error) {
+	if policy.CheckName(text) == nil {
+		_, err := r.row(text)
+		if _, statErr := os.Stat(text); err == nil || statErr != nil {
+			return Ref{Name: text}, err
+		}
+	}
+	p, file, err := ReadPolicy(text)
+	if err != nil {
+		return Ref{}, err
+	}
+	sum := sha256.Sum256([]byte(file))
+	ref := Ref{Name: policy.NameFrom(p.Name) + "." + hex.EncodeToString(sum[:4]), file: file, policy: p}
+	return ref, r.RememberRun(ref.Name, p, filepath.Dir(file))
+}
+
+// ReadPolicy loads a policy file, or the one in a run folder, and returns its full path too.
+func ReadPolicy(path string) (*policy.Policy, string, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, "policy.yaml")
+	}
+	p, err := policy.Load(path)
+	if err != nil {
+		return nil, "", err
+	}
+	file, err := filepath.Abs(path)
+	return p, file, err
+}
+
+// RememberRun keeps the pinned definitions out of a run folder's evidence, if there is any, so that
+// a later change can be shown as a difference.
+func (r *Registry) RememberRun(name string, p *policy.Policy, runDir string) error {
+	if known, err := r.Store.Document(name, "run"); err != nil || string(known) == fmt.Sprint(p.Tools, p.Prompts, p.Instructions) {
+		return err
+	}
+	var run struct{ Listings []wire.Listing }
+	data, _ := os.ReadFile(filepath.Join(runDir, "evidence.json"))
+	if json.Unmarshal(data, &run) == nil && len(run.Listings) > 0 {
+		first := run.Listings[0]
+		for _, d := range append(slices.Concat(first.Tools, first.Prompts), wire.Definition{Raw: wire.Quote(first.Instructions)}) {
+			if err := r.Store.PutDocument(name, policy.Pin(d.Raw), d.Raw); err != nil {
+				return err
+			}
+		}
+	}
+	return r.Store.PutDocument(name, "run", fmt.Append(nil, p.Tools, p.Prompts, p.Instructions))
+}
+
+func (r *Registry) row(name string) (store.Server, error) {
+	row, err := r.Store.Server(name)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !row.Removed.IsZero() {
+		return row, config.Hint(fmt.Errorf("server %q was %w", name, store.ErrNotFound), "`cordon servers list` shows the servers, and `cordon servers add %s POLICY` adds one", name)
+	}
+	return row, err
+}
+
+// A Server is all that is needed to run one, at one moment. It is not changed afterwards.
+type Server struct {
+	Name string
+	// Policy has the Ref's grants and the owner's approvals worked in.
+	Policy           *policy.Policy
+	Exposed, Stopped bool
+	// Secrets holds the real value of each of the policy's secrets that has one.
+	Secrets map[string]string
+	// Released maps the key of a call to the id of the approved request that holds its result.
+	Released map[string]string
+	Around   folders.Surroundings
+}
+
+// Load reads a server as it stands now.
+func (r *Registry) Load(ref Ref) (*Server, error) {
+	s := &Server{Name: ref.Name, Policy: ref.policy, Around: folders.Surroundings{Settings: r.Settings, PolicyFile: ref.file, Project: ref.Project}}
+	if s.Policy == nil {
+		row, err := r.row(ref.Name)
+		if err != nil {
+			return nil, err
+		}
+		if s.Policy, err = policy.Parse([]byte(row.Policy)); err != nil {
+			return nil, fmt.Errorf("the stored policy of %s: %w", ref.Name, err)
+		}
+		s.Exposed, s.Stopped = row.Exposed, row.Stopped
+	}
+	var err error
+	if s.Policy, err = s.Policy.With(ref.Grants); err != nil {
+		return nil, err
+	}
+	approved, err := r.Store.Approvals(ref.Name, store.Approved)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range approved {
+		if grant := r.Kinds[a.Kind].Grant; grant != nil {
+			grant(s, a)
+		}
+	}
+	return s, r.readSecrets(s)
+}
+
+// Missing names what the server needs and does not have, each with the way to supply it.
+func (s *Server) Missing() (missing []string) {
+	p := s.Policy
+	for _, rule := range p.Secrets {
+		if s.Secrets[rule.Name] == "" {
+			missing = append(missing, fmt.Sprintf("the secret %s (cordon secrets set %[1]s)", rule.Name))
+		}
+	}
+	for _, name := range s.MissingSettings() {
+		missing = append(missing, fmt.Sprintf("the setting %s (--env %[1]s=VALUE)", name))
+	}
+	if s.MissingFolder() {
+		missing = append(missing, "a folder to work on (--mount PATH[:rw], or --project ro|rw)")
+	}
+	return missing
+}
+
+// MissingSettings lists the needed settings that have no value.
+func (s *Server) MissingSettings() []string {
+	if s.Policy.Server == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.Policy.Needs.Settings), func(name string) bool {
+		_, set := s.Policy.Server.Env[name]
+		return set || s.Policy.Secret(name) != nil
+	})
+}
+
+// MissingFolder reports whether the server's start refers to a folder, and none is granted.
+func (s *Server) MissingFolder() bool {
+	code := s.Policy.Server
+	return code != nil && len(s.Policy.Folders) == 0 && strings.Contains(fmt.Sprint(code.Command, code.Args, code.Env), policy.FirstFolder)
+}
