@@ -14,10 +14,11 @@ import (
 func (c *Client) receive(frame []byte, via *call) {
 	clean, ambiguous, err := wire.Clean(frame, c.options.Limits.Depth)
 	if err != nil {
-		if errors.Is(err, wire.ErrTooDeep) {
-			if pending := c.callFor(wire.Fields(frame).Get("id")); pending != nil {
-				c.finish(pending, nil, &LimitError{"levels of nesting", c.options.Limits.Depth})
-			}
+		switch {
+		case errors.Is(err, wire.ErrTooDeep):
+			c.refuse(frame, &LimitError{"levels of nesting", c.options.Limits.Depth})
+		case errors.Is(err, wire.ErrTooWide):
+			c.refuse(frame, &LimitError{"values in one message", wire.MaxValues})
 		}
 		c.noise(frame)
 		return
@@ -46,6 +47,13 @@ func (c *Client) receive(frame []byte, via *call) {
 	}
 	if !tapped {
 		c.noise(frame)
+	}
+}
+
+// refuse fails the call that a frame past a limit was meant to answer.
+func (c *Client) refuse(frame []byte, cause error) {
+	if pending := c.callFor(wire.PeekID(frame)); pending != nil {
+		c.finish(pending, nil, cause)
 	}
 }
 

@@ -32,9 +32,9 @@ func (in *incoming) stateless() bool {
 // parse reads a frame, and returns at least one message.
 func parse(frame []byte) (messages []incoming, batch bool) {
 	clean, ambiguous, err := wire.Clean(frame, maxDepth)
-	if errors.Is(err, wire.ErrTooDeep) {
-		problem := invalidRequest(fmt.Sprintf("the message is nested more than %d levels deep", maxDepth))
-		return []incoming{{Message: wire.Message{ID: validID(wire.Fields(frame).Get("id"))}, problem: problem}}, false
+	if err != nil && !errors.Is(err, wire.ErrNotJSON) {
+		problem := invalidRequest(fmt.Sprintf("the message is nested more than %d levels deep, or has over %d values", maxDepth, wire.MaxValues))
+		return []incoming{{Message: wire.Message{ID: validID(wire.PeekID(frame))}, problem: problem}}, false
 	} else if err != nil {
 		return []incoming{{problem: &wire.Error{Code: wire.CodeParse, Message: "the message is not a JSON object"}}}, false
 	}

@@ -13,7 +13,11 @@ import (
 var (
 	ErrNotJSON = errors.New("not JSON")
 	ErrTooDeep = errors.New("JSON nested too deeply")
+	ErrTooWide = errors.New("JSON with too many values")
 )
+
+// MaxValues bounds the values in a frame, each of which costs its reader far more than the two bytes it can take.
+const MaxValues = 1_000_000
 
 // Clean returns a frame as valid JSON on one line, which every parser reads the same way. Of members
 // with the same name the last one stays, as in JavaScript and Python; ambiguous reports that there
@@ -23,8 +27,8 @@ func Clean(frame []byte, maxDepth int) (clean []byte, ambiguous bool, err error)
 	if len(frame) == 0 || frame[0] != '{' && frame[0] != '[' {
 		return nil, false, ErrNotJSON
 	}
-	if deeperThan(frame, maxDepth) {
-		return nil, false, ErrTooDeep
+	if err := checkShape(frame, maxDepth); err != nil {
+		return nil, false, err
 	}
 	if !utf8.Valid(frame) {
 		frame = bytes.ToValidUTF8(frame, []byte("\uFFFD"))
@@ -51,19 +55,24 @@ func oneLine(value []byte) []byte {
 	return bytes.ReplaceAll(bytes.ReplaceAll(value, []byte("\n"), nil), []byte("\r"), nil)
 }
 
-func deeperThan(data []byte, limit int) bool {
-	depth := 0
-	for at := 0; at < len(data) && depth <= limit; at++ {
+func checkShape(data []byte, maxDepth int) error {
+	for at, depth, values := 0, 0, 0; at < len(data); at++ {
 		switch data[at] {
 		case '"':
 			at = endOfString(data, at) - 1
 		case '{', '[':
-			depth++
+			if depth, values = depth+1, values+1; depth > maxDepth {
+				return ErrTooDeep
+			}
 		case '}', ']':
 			depth--
+		case ',':
+			if values++; values > MaxValues {
+				return ErrTooWide
+			}
 		}
 	}
-	return depth > limit
+	return nil
 }
 
 // Frames returns the messages of a clean frame: several if it is a batch.

@@ -19,7 +19,12 @@ type Member struct {
 }
 
 // Fields splits valid JSON, whose memory the result shares. Anything but an object has no fields.
-func Fields(data []byte) Object {
+func Fields(data []byte) Object { return firstFields(data, len(data)) }
+
+// PeekID returns the id of a frame that Clean refused, or nil. It need not be valid JSON.
+func PeekID(frame []byte) json.RawMessage { return firstFields(frame, 8).Get("id") }
+
+func firstFields(data []byte, limit int) Object {
 	at := skipSpace(data, 0)
 	if at == len(data) || data[at] != '{' {
 		return nil
@@ -34,7 +39,7 @@ func Fields(data []byte) Object {
 		start := skipSpace(data, min(skipSpace(data, nameEnd)+1, len(data)))
 		end := endOfValue(data, start)
 		object = append(object, Member{Text(data[at:nameEnd]), data[start:end:end]})
-		if at = skipSpace(data, end); at == len(data) || data[at] != ',' {
+		if at = skipSpace(data, end); at == len(data) || data[at] != ',' || len(object) == limit {
 			return object
 		}
 	}
