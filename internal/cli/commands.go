@@ -3,6 +3,7 @@ package cli
 import "github.com/spf13/cobra"
 
 var commands = []func() *cobra.Command{
+	dbCommand,
 	rulesCommand,
 	versionCommand,
 }
