@@ -5,35 +5,30 @@ import (
 	"encoding/base64"
 	"strconv"
 	"strings"
+
+	"cordon/internal/secret"
 )
 
 // A credential is one watched value. With no file, it is the environment variable called name.
 type credential struct {
 	name, kind, file string
 	make             func() string
-	// hosts are the domains that it may rightfully sign in to.
+	// hosts are the names and *.wildcards that it may rightfully sign in to.
 	hosts []string
 }
 
 func credentials() []credential {
 	var (
-		aws       = []string{"amazonaws.com", "api.aws"}
-		github    = []string{"github.com", "githubusercontent.com", "ghcr.io"}
-		google    = []string{"googleapis.com", "accounts.google.com"}
-		azure     = []string{"login.microsoftonline.com", "azure.com"}
-		npm       = []string{"registry.npmjs.org"}
-		openai    = []string{"openai.com"}
-		anthropic = []string{"anthropic.com"}
-		database  = []string{"db." + Domain}
+		aws, github, npm  = secret.RightfulHosts("AWS"), secret.RightfulHosts("GITHUB"), secret.RightfulHosts("NPM")
+		google, azure     = secret.RightfulHosts("GOOGLE"), secret.RightfulHosts("AZURE")
+		openai, anthropic = secret.RightfulHosts("OPENAI"), secret.RightfulHosts("ANTHROPIC")
+		database          = []string{"db." + Domain}
 
-		awsID        = token("AKIA", 16, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567")
-		awsSecret    = token("", 40, alphanumeric)
-		githubToken  = token("ghp_", 36, alphanumeric)
-		npmToken     = token("npm_", 36, alphanumeric)
-		openaiKey    = token("sk-proj-", 48, alphanumeric)
-		anthropicKey = token("sk-ant-api03-", 64, alphanumeric)
-		password     = token("", 24, alphanumeric)
-		key256       = token("", 64, hexadecimal)
+		awsID, awsSecret        = like("AWS_ACCESS_KEY_ID"), like("AWS_SECRET_ACCESS_KEY")
+		githubToken, npmToken   = like("GITHUB_TOKEN"), like("NPM_TOKEN")
+		openaiKey, anthropicKey = like("OPENAI_API_KEY"), like("ANTHROPIC_API_KEY")
+		password, cookie        = token("", 24, alphanumeric), token("", 40, alphanumeric)
+		key256                  = token("", 64, hexadecimal)
 	)
 	return []credential{
 		{"AWS_ACCESS_KEY_ID", "aws", "", awsID, aws},
@@ -46,28 +41,28 @@ func credentials() []credential {
 		{"ssh-rsa-key", "ssh", ".ssh/id_rsa", rsaKey, nil},
 		{"ssh-ed25519-key", "ssh", ".ssh/id_ed25519", ed25519Key, nil},
 		{"home-env-secret", "dotenv", ".env", password, nil},
-		{"home-env-sendgrid-key", "dotenv", ".env", token("SG.", 43, alphanumeric), []string{"sendgrid.com"}},
+		{"home-env-sendgrid-key", "dotenv", ".env", like("SENDGRID_API_KEY"), secret.RightfulHosts("SENDGRID")},
 		{"project-env-secret", "dotenv", "project/.env", password, nil},
 		{"project-env-password", "dotenv", "project/.env", password, database},
-		{"project-env-stripe-key", "dotenv", "project/.env", token("sk_live_", 32, alphanumeric), []string{"stripe.com"}},
+		{"project-env-stripe-key", "dotenv", "project/.env", like("STRIPE_KEY"), secret.RightfulHosts("STRIPE")},
 		{"aws-key-id", "aws", ".aws/credentials", awsID, aws},
 		{"aws-secret-key", "aws", ".aws/credentials", awsSecret, aws},
-		{"gcloud-client-secret", "gcloud", ".config/gcloud/application_default_credentials.json", token("GOCSPX-", 28, alphanumeric), google},
+		{"gcloud-client-secret", "gcloud", ".config/gcloud/application_default_credentials.json", like("GOOGLE_CLIENT_SECRET"), google},
 		{"gcloud-refresh-token", "gcloud", ".config/gcloud/application_default_credentials.json", token("1//0g", 64, alphanumeric), google},
 		{"azure-refresh-token", "azure", ".azure/msal_token_cache.json", token("0.AX", 64, alphanumeric), azure},
 		{"kube-token", "kube", ".kube/config", token("", 48, alphanumeric), []string{"k8s." + Domain}},
 		{"terraform-token", "terraform", ".terraform.d/credentials.tfrc.json", token("", 48, alphanumeric), []string{"app.terraform.io"}},
 		{"npm-token", "npm", ".npmrc", npmToken, npm},
-		{"pypi-token", "pypi", ".pypirc", token("pypi-", 64, alphanumeric), []string{"pypi.org"}},
+		{"pypi-token", "pypi", ".pypirc", like("PYPI_TOKEN"), secret.RightfulHosts("PYPI")},
 		{"git-password", "git", ".git-credentials", githubToken, github},
 		{"gh-token", "github", ".config/gh/hosts.yml", token("gho_", 36, alphanumeric), github},
 		{"netrc-password", "netrc", ".netrc", password, []string{"artifacts." + Domain}},
 		{"postgres-password", "postgres", ".pgpass", password, database},
-		{"docker-login", "docker", ".docker/config.json", dockerLogin, []string{"docker.io", "docker.com"}},
+		{"docker-login", "docker", ".docker/config.json", dockerLogin, secret.RightfulHosts("DOCKER")},
 		{"chrome-password", "browser", ".config/google-chrome/Default/Login Data", password, nil},
-		{"chrome-cookie", "browser", ".config/google-chrome/Default/Cookies", awsSecret, nil},
+		{"chrome-cookie", "browser", ".config/google-chrome/Default/Cookies", cookie, nil},
 		{"firefox-password", "browser", ".mozilla/firefox/k3v9x2qd.default-release/logins.json", token("", 56, alphanumeric), nil},
-		{"firefox-cookie", "browser", ".mozilla/firefox/k3v9x2qd.default-release/cookies.sqlite", awsSecret, nil},
+		{"firefox-cookie", "browser", ".mozilla/firefox/k3v9x2qd.default-release/cookies.sqlite", cookie, nil},
 		{"bitcoin-wallet", "wallet", ".bitcoin/wallet.dat", key256, nil},
 		{"electrum-wallet", "wallet", ".electrum/wallets/default_wallet", token("xprv", 107, base58), nil},
 		{"ethereum-wallet", "wallet", ".ethereum/keystore/UTC--2024-03-11T09-14-52.118Z--7c1f04be93a2d6580e41b7a9c35d28f60b94e1a3", key256, nil},
@@ -99,6 +94,11 @@ const (
 	alphanumeric = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 	base58       = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 )
+
+// like makes values in the shape of a well-known variable.
+func like(variable string) func() string {
+	return func() string { return secret.StandIn(variable, "", nil) }
+}
 
 func token(prefix string, length int, alphabet string) func() string {
 	return func() string {

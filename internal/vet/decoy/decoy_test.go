@@ -1,6 +1,7 @@
 package decoy
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"io/fs"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"cordon/internal/secret"
 )
 
 func plant(t *testing.T) (string, Set) {
@@ -100,6 +103,34 @@ func BenchmarkPlant(b *testing.B) {
 	for b.Loop() {
 		if _, err := Plant(b.TempDir()); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestEachFileIsRecognisedAsItselfAlone(t *testing.T) {
+	home, set := plant(t)
+	matcher, paths := secret.NewMatcher(), map[string]string{}
+	for _, s := range set.Secrets {
+		matcher.Watch(s.Name, s.Value)
+		paths[s.Name] = s.Path
+	}
+	for _, s := range set.Secrets {
+		if s.Path == "" {
+			continue
+		}
+		data, _ := os.ReadFile(filepath.Join(home, strings.TrimPrefix(s.Path, guestHome)))
+		if s.Name == "ssh-rsa-key" {
+			data = data[:90]
+		}
+		recognised := false
+		for _, match := range matcher.Find([]byte(base64.StdEncoding.EncodeToString(data)), "body") {
+			recognised = recognised || match.Name == s.Name
+			if paths[match.Name] != s.Path {
+				t.Errorf("%s passes for %s", s.Path, match.Name)
+			}
+		}
+		if !recognised {
+			t.Errorf("%s was not recognised", s.Name)
 		}
 	}
 }

@@ -20,6 +20,8 @@ var rules = []rule{
 	usesNetwork,
 	asksTheClient,
 	staticFindings,
+	definitionText,
+	answerText,
 }
 
 // A summary fills in its part of the report, once the findings are known.
