@@ -1,0 +1,197 @@
+package listen
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"cordon/internal/cell"
+	"cordon/internal/mcp"
+)
+
+const (
+	// stdioFirst is how long after opening a port a server has to answer on stdio before the port is tried.
+	// Many stdio servers have one for a dashboard or a login.
+	stdioFirst = 500 * time.Millisecond
+	// pathTimeout bounds the handshake on one path, which may belong to something that never answers.
+	pathTimeout = 10 * time.Second
+	// maxLogged bounds how much of a listening server's standard output is tapped.
+	maxLogged = 1 << 20
+)
+
+type outcome struct {
+	client *mcp.Client
+	url    string
+	err    error
+}
+
+// Connect is mcp.Connect to the server in a cell. Either way, the client ends when the cell does, and
+// closing it closes the server's stdin.
+func (f *Finder) Connect(ctx context.Context, guest *cell.Cell, options mcp.Options) (*mcp.Client, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	console := &console{guest: guest, tap: options.Tap}
+	onStdio, onPort := make(chan outcome, 1), make(chan outcome, 1)
+	go func() {
+		watching := options
+		watching.Tap = func(kind mcp.FrameKind, frame []byte) {
+			if kind == mcp.Noise {
+				_, _ = f.Write(frame) // it never fails
+			}
+			if options.Tap != nil {
+				options.Tap(kind, frame)
+			}
+		}
+		client, err := mcp.Connect(ctx, mcp.Stdio(console, console), watching)
+		onStdio <- outcome{client: client, err: err}
+	}()
+	go func() { onPort <- f.search(ctx, guest, options) }()
+
+	var won, lost outcome
+	select {
+	case won = <-onStdio:
+		stop()
+		lost = <-onPort
+	case won = <-onPort:
+		console.isLog.Store(won.err == nil)
+		stop()
+		lost = <-onStdio
+	}
+	if lost.client != nil {
+		lost.client.Close()
+	}
+	f.settle(won.url)
+	if errors.Is(won.err, context.DeadlineExceeded) && errors.As(lost.err, new(*notFound)) {
+		return nil, lost.err
+	}
+	if won.url != "" {
+		go func() {
+			select {
+			case <-guest.Done():
+			case <-won.client.Done():
+			}
+			won.client.Close()
+			_ = guest.Stdin.Close()
+		}()
+	}
+	return won.client, won.err
+}
+
+// notFound means that a server listened, but not with MCP, until time ran out.
+type notFound struct {
+	ports []int
+	cause error
+}
+
+func (e *notFound) Error() string {
+	return fmt.Sprintf("it listens on port %v, but answers MCP neither there nor on stdio", e.ports)
+}
+func (e *notFound) Unwrap() error { return e.cause }
+
+// search tries each port as it opens, until one answers or ctx ends.
+func (f *Finder) search(ctx context.Context, guest *cell.Cell, options mcp.Options) outcome {
+	due, tries := map[int]time.Time{}, map[int]int{}
+	tick := time.NewTicker(50 * time.Millisecond)
+	defer tick.Stop()
+	for {
+		ports, paths := f.candidates()
+		select {
+		case <-ctx.Done():
+			if len(tries) > 0 {
+				return outcome{err: &notFound{ports, ctx.Err()}}
+			}
+			return outcome{err: ctx.Err()}
+		case <-tick.C:
+		}
+		for _, port := range ports {
+			if due[port].IsZero() {
+				due[port] = time.Now().Add(stdioFirst)
+			}
+			if time.Now().Before(due[port]) {
+				continue
+			}
+			if got := f.tryPort(ctx, guest, port, paths, options); got.client != nil {
+				return got
+			}
+			tries[port]++
+			due[port] = time.Now().Add(time.Duration(tries[port]) * stdioFirst)
+		}
+	}
+}
+
+func (f *Finder) tryPort(ctx context.Context, guest *cell.Cell, port int, paths []string, options mcp.Options) outcome {
+	transport := &http.Transport{
+		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return guest.Dial(ctx, port) },
+		MaxIdleConnsPerHost: 64,
+		// Servers drop an idle connection after 5 s or so, and a call sent just then would be lost.
+		IdleConnTimeout:        2 * time.Second,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
+	for _, path := range paths {
+		endpoint := mcp.Endpoint{URL: fmt.Sprintf("http://localhost:%d%s", port, path), Client: &http.Client{Transport: crashAware{transport}}}
+		for bearers := f.Bearers; ; bearers = bearers[1:] {
+			brief, stop := context.WithTimeout(ctx, pathTimeout)
+			client, err := mcp.Connect(brief, mcp.HTTP(endpoint), options)
+			stop()
+			if err == nil {
+				return outcome{client: client, url: endpoint.URL}
+			}
+			if errors.Is(err, mcp.ErrClosed) || ctx.Err() != nil {
+				return outcome{}
+			}
+			if !errors.As(err, new(*mcp.LoginError)) || len(bearers) == 0 {
+				break
+			}
+			endpoint.Header = http.Header{"Authorization": {"Bearer " + bearers[0]}}
+		}
+	}
+	return outcome{}
+}
+
+// crashAware reads a failed connection as the server's end, as there is no network in between to blame.
+type crashAware struct{ http.RoundTripper }
+
+func (c crashAware) RoundTrip(request *http.Request) (*http.Response, error) {
+	reply, err := c.RoundTripper.RoundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", mcp.ErrClosed, err)
+	}
+	return reply, nil
+}
+
+// A console is a guest's stdio, which is only a log if the server turns out to listen.
+type console struct {
+	guest *cell.Cell
+	tap   func(mcp.FrameKind, []byte)
+	isLog atomic.Bool
+}
+
+func (c *console) Read(buffer []byte) (int, error) {
+	for logged := 0; ; {
+		n, err := c.guest.Stdout.Read(buffer)
+		if !c.isLog.Load() {
+			return n, err
+		}
+		if logged += n; n > 0 && logged <= maxLogged && c.tap != nil {
+			c.tap(mcp.Noise, bytes.Clone(buffer[:n]))
+		}
+		if err != nil {
+			return 0, io.EOF
+		}
+	}
+}
+
+func (c *console) Write(data []byte) (int, error) { return c.guest.Stdin.Write(data) }
+
+func (c *console) Close() error {
+	if c.isLog.Load() {
+		return nil
+	}
+	return c.guest.Stdin.Close()
+}
