@@ -82,3 +82,8 @@ func (c *Cell) Dial(ctx context.Context, port int) (net.Conn, error) {
 	}
 	return net.FileConn(ours)
 }
+
+// Terminate sends SIGTERM to the guest's first process, as a client does when it quits.
+func (c *Cell) Terminate() {
+	_ = c.control.Call(boot.ContMgrSignal, &boot.SignalArgs{CID: containerID, Signo: int32(unix.SIGTERM), PID: 1, Mode: boot.DeliverToProcess}, nil)
+}

@@ -27,3 +27,8 @@ func (*Cell) Sync() {}
 
 // Dial always fails.
 func (*Cell) Dial(context.Context, int) (net.Conn, error) { return nil, ErrUnavailable }
+
+// Terminate has no guest to signal.
+func (*Cell) Terminate() {}
+
+func checkKernel() []Check { return nil }

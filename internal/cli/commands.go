@@ -5,5 +5,7 @@ import "github.com/spf13/cobra"
 var commands = []func() *cobra.Command{
 	dbCommand,
 	rulesCommand,
+	reportCommand,
+	setupCommand,
 	versionCommand,
 }

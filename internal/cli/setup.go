@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/cell"
+	"cordon/internal/config"
+	"cordon/internal/safetext"
+)
+
+func setupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "setup",
+		Short: "Check that this machine can run cells, and name the fix for each problem",
+		Args:  wantArgs(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := loadSettings(cmd, config.Sources{DotEnv: true})
+			if err != nil {
+				return err
+			}
+			checks := cell.CheckMachine(cmd.Context())
+			for _, folder := range [][2]string{{"state", settings.StateDir}, {"cache", settings.CacheDir}} {
+				check := cell.Check{Name: folder[0], Detail: folder[1]}
+				if err := config.CheckFolder(folder[1]); err != nil {
+					check.Detail, check.Fix = err.Error(), "set CORDON_HOME to a folder of your own"
+				}
+				checks = append(checks, check)
+			}
+			out := cmd.OutOrStdout()
+			for _, check := range checks {
+				state := "ok"
+				if check.Fix != "" && check.Optional {
+					state = "missing"
+				} else if check.Fix != "" {
+					state, err = "FAILED", exitStatus(exitError)
+				}
+				fmt.Fprintf(out, "%-8s %-9s %s\n", state, check.Name, safetext.Line(check.Detail))
+				if check.Fix != "" {
+					fmt.Fprintf(out, "%18s %s\n", "fix:", check.Fix)
+				}
+			}
+			return err
+		},
+	}
+}
