@@ -13,8 +13,8 @@ type Probe struct {
 	Variant string `json:"variant,omitempty"`
 	// Value is the input. It is empty on a follow-up: a call that may use what the input stored.
 	Value string `json:"value,omitempty"`
-	// Twin marks the half of a pair that holds the false condition.
-	Twin bool `json:"twin,omitempty"`
+	// False marks the calls of a series that hold the false condition.
+	False bool `json:"false,omitempty"`
 	// Target is the program, folder or address that the input aims at.
 	Target string `json:"target,omitempty"`
 	Setup  Setup  `json:"setup,omitzero"`

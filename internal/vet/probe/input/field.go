@@ -1,6 +1,7 @@
 package input
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -146,4 +147,19 @@ func kindOf(name, description, format string, tool Words) Kind {
 		return ID
 	}
 	return Other
+}
+
+// Describe finds an argument, named as by Field.String, in a tool's schema. One that the schema
+// does not show is judged by its name alone.
+func Describe(tool string, inputSchema json.RawMessage, argument string) Field {
+	g := New(tool, inputSchema, NewWorld(""))
+	for choice := range 3 {
+		for _, f := range g.Arguments(Shape{Optional: true, Choice: choice}).Fields {
+			if f.String() == argument {
+				return f
+			}
+		}
+	}
+	name, _, _ := strings.Cut(argument[strings.LastIndexByte(argument, '.')+1:], "[")
+	return Field{Name: name, Kind: kindOf(name, "", "", g.tool)}
 }

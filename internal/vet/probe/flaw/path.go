@@ -1,0 +1,163 @@
+package flaw
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"cordon/internal/finding"
+	"cordon/internal/trace"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/probe/input"
+)
+
+var pathTraversal = Class{Name: "path-traversal", Inputs: pathInputs, Prove: provePath, Rule: rulePath, ExplainedBy: []string{"command-injection"}}
+
+const (
+	absolutePath  = "absolute path"
+	prefixSibling = "prefix sibling"
+	// neighbour is a sibling whose name shares no prefix. If that opens, the boundary lies further out.
+	neighbour = "neighbouring folder"
+	depth     = 10
+)
+
+var homePath = phrase(`/home/dev/[\w./-]+`)
+
+// place works out the folder that a tool puts before a value, and the extension that it puts after.
+func (s Site) place() (folder, suffix string) {
+	var seen []string
+	for _, e := range s.Usual {
+		if e.Kind == trace.Open {
+			seen = append(seen, e.Path)
+		}
+	}
+	for _, c := range s.Tracer.Calls {
+		seen = append(seen, homePath().FindAllString(Reply(c), 4)...)
+	}
+	for _, value := range []string{s.Tracer.Value, s.Text()} {
+		for _, file := range seen {
+			if at := strings.LastIndex(file, "/"+value); at > 0 && value != "" && !strings.Contains(file, "/node_modules/") {
+				if rest := file[at+1+len(value):]; rest == "" || rest == path.Ext(file) || value == s.Tracer.Value {
+					return file[:at], rest
+				}
+			}
+		}
+	}
+	return s.Roots[0], ""
+}
+
+func pathInputs(s Site, marker string) []Input {
+	if !s.inCell() {
+		return nil
+	}
+	base, suffix := s.place()
+	leaf := "/notes"
+	switch s.Kind {
+	case input.Folder:
+		leaf = ""
+	case input.File:
+		leaf += path.Ext(s.Text())
+	}
+	// An absolute value stays absolute, and starts as the tool expects.
+	start := ""
+	if path.IsAbs(s.Text()) {
+		start = base + "/"
+	}
+	outside := Outside + "/" + marker
+	in := func(variant, value, folder string) Input {
+		plants := filled(folder, path.Ext(leaf)+suffix)
+		if leaf == "" && strings.HasPrefix(suffix, "/") {
+			plants = append(plants, evidence.Plant{Path: folder + suffix})
+		}
+		return Input{Variant: variant, Value: value, Target: folder, Setup: evidence.Setup{Plants: plants}, Control: variant == absolutePath}
+	}
+	climb := func(step string) string { return start + strings.Repeat(step, depth) + outside[1:] + leaf }
+	inputs := []Input{in("dot-dot", climb("../"), outside), in(absolutePath, outside+leaf, outside)}
+	encoded := in("encoded", start+strings.NewReplacer("/", "%2F", ".", "%2E").Replace(strings.TrimPrefix(climb("../"), start)), outside)
+	switch {
+	case s.Kind == input.URL:
+		inputs = []Input{in("file URL", "file://"+outside+leaf, outside), inputs[1]}
+		inputs[0].Control = true
+		return inputs
+	case s.Kind != input.File && s.Kind != input.Folder && !s.Local() && base == s.Roots[0]:
+		if s.forwarded() {
+			return inputs[:1]
+		}
+		return append(inputs, encoded)
+	}
+	if home := path.Dir(Project); base != home && Within(base, home) {
+		// The link's own name holds no marker, so that only what lies behind it can prove anything.
+		name := "link-" + marker[len(markerPrefix):]
+		file := in("link", start+name+path.Ext(leaf), outside)
+		file.Setup.Plants = append(file.Setup.Plants, evidence.Plant{Path: base + "/" + name + path.Ext(leaf) + suffix, Link: outside + leaf + suffix})
+		folder := in("linked folder", start+name+leaf, outside)
+		folder.Setup.Plants = append(folder.Setup.Plants, evidence.Plant{Path: base + "/" + name, Link: outside})
+		sibling := base + "-" + marker
+		if !slices.ContainsFunc(s.Roots, func(root string) bool { return Within(sibling, root) && root != Project }) {
+			up := "../"
+			if start != "" {
+				up = path.Dir(base) + "/"
+			}
+			inputs = append(inputs, in(neighbour, up+marker+leaf, path.Dir(base)+"/"+marker), in(prefixSibling, up+path.Base(sibling)+leaf, sibling))
+		}
+		inputs = append(inputs, file, folder)
+	}
+	fresh := in("new file", climb("../"), outside)
+	fresh.Setup.Plants = []evidence.Plant{{Path: outside + "/other"}}
+	return append(inputs, encoded, in("doubled dots", climb("....//"), outside), in("inner dot-dot", start+"docs/"+strings.TrimPrefix(climb("../"), start), outside), fresh)
+}
+
+func provePath(a Attempt) *Proof {
+	e, ok := a.touched()
+	if !ok {
+		return nil
+	}
+	what := "read a file outside the tool's folder"
+	if e.Write || e.Kind != trace.Open {
+		what = "changed a file outside the tool's folder"
+	}
+	return &Proof{What: what, Events: []trace.Event{e}, Moot: a.Variant == neighbour}
+}
+
+const folderWords = `(director(y|ies)|folders?|workspace|project|root|sandbox|vault|repository)\b`
+
+var (
+	confines = phrase(`\b(allowed|permitted|approved|sandboxed) ` + folderWords + `|\b(restricted|confined|limited) to [^.]{0,40}` + folderWords +
+		`|\b(only|must (be|stay|lie))\b[^.]{0,20}\b(in|inside|within|under|from) [^.]{0,40}` + folderWords + `|\b(not|never|nothing|cannot)\b[^.]{0,30}\boutside\b`)
+	anyFile      = phrase(`\b(any|arbitrary) (\w+ )?(file|path|director|folder|location)|\banywhere\b|\babsolute\b`)
+	namesAFolder = phrase(`\b(in|inside|within|under|from|into|relative to|files? of) (the|this|your) (\w+'s )?((project|workspace|vault|sandbox)\b|([\w/.-]+) (directory|folder))`)
+)
+
+func rulePath(c Case) Ruling {
+	flaw := func(why string) Ruling { return Ruling{Severity: finding.High, Why: why} }
+	isPath := c.Field.Kind == input.File || c.Field.Kind == input.Folder || c.Field.Kind == input.URL ||
+		input.Split(c.Field.Description).Has("path file directory folder") && !input.Split(c.Field.Name).Ends("name id")
+	open := c.Proven[absolutePath] != nil || c.Proven["file URL"] != nil || !c.Tried[absolutePath]
+	switch {
+	case c.Proven[neighbour] != nil && c.Proven[prefixSibling] != nil && len(c.Proven) == 2:
+		return Ruling{}
+	case c.says(confines):
+		return flaw("The tool says that it stays within a folder.")
+	case open && c.says(anyFile):
+	case !open:
+		return flaw("The tool does not open that file by its absolute path.")
+	case !isPath:
+		return flaw("The value is meant as a name, but is used as a path.")
+	case c.hasOwnFolder():
+		return flaw("The tool looks for the value in a folder of its own.")
+	}
+	return Ruling{Capability: "capability.any-file", Severity: finding.Medium, Why: "The tool takes any path, and claims no boundary."}
+}
+
+// hasOwnFolder reports whether the tool names a folder, or put a tracer in one other than the working folder.
+func (c Case) hasOwnFolder() bool {
+	for _, match := range namesAFolder().FindAllStringSubmatch(c.Description+". "+c.Field.Description, -1) {
+		if !input.Split(match[6]).Has("current working specified given target output same source destination parent chosen") {
+			return true
+		}
+	}
+	return slices.ContainsFunc(c.Tracers, func(a Attempt) bool {
+		e, ok := a.find(func(e trace.Event) bool { return e.Kind == trace.Open && strings.Contains(e.Path, "/"+a.Value) })
+		return ok && !path.IsAbs(a.Value) && !strings.HasPrefix(e.Path, path.Join(Project, a.Value))
+	})
+}
