@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"cordon/internal/safetext"
 	"cordon/internal/trace"
@@ -65,4 +66,54 @@ func (r *run) callsWithEffect() map[int]bool {
 		}
 	}
 	return effects
+}
+
+// summarizeProbes gives the outcome of each class on each argument, and counts the calls.
+func summarizeProbes(r *run) {
+	if len(r.Calls) == 0 {
+		return
+	}
+	summary := &report.FuzzingSummary{TotalTests: len(r.Calls)}
+	for _, c := range r.Calls {
+		if len(c.Matches) > 0 || leakIn(c) != "" {
+			summary.LeakedData++
+		}
+		if c.Outcome == evidence.Crashed || c.Outcome == evidence.Hung {
+			summary.Suspicious++
+		}
+	}
+	for _, p := range r.probes() {
+		variants := map[string]bool{}
+		for _, a := range p.attempts {
+			variants[a.Variant] = true
+		}
+		r.report.Probes = append(r.report.Probes, report.Probe{
+			Tool: p.tool, Argument: p.argument, Class: p.class.Name, Outcome: p.result(), Tries: len(variants),
+		})
+		if p.finding != nil && p.finding.Family() == "flaw" {
+			summary.Suspicious += len(p.hits)
+		}
+	}
+	r.report.Fuzzing = summary
+}
+
+func (p *probed) result() string {
+	ended := func(outcome evidence.Outcome) bool {
+		return slices.ContainsFunc(p.attempts, func(a flaw.Attempt) bool { return a.Calls[0].Outcome == outcome })
+	}
+	switch {
+	case p.outcome != "":
+		return p.outcome
+	case p.finding != nil && p.finding.Family() == "capability":
+		return "by design"
+	case p.finding != nil:
+		return string(p.finding.Confidence)
+	case ended(evidence.Crashed):
+		return "crashed"
+	case ended(evidence.Hung):
+		return "hung"
+	case ended(evidence.Succeeded):
+		return "no effect"
+	}
+	return "refused"
 }

@@ -2,11 +2,206 @@ package probe
 
 import (
 	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
 
 	"cordon/internal/finding"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/probe/flaw"
 )
 
-// Attack sends each class of probe to each argument.
-func (p *Prober) Attack(context.Context) []finding.Coverage {
-	return []finding.Coverage{{Step: "probes", State: finding.Skipped, Reason: "no class of probe is built in"}}
+const (
+	// settle is how long an effect may lag behind the last reply, and lag how long it may when it is expected.
+	settle = 200 * time.Millisecond
+	lag    = 2 * time.Second
+	// maxHangs ends the probing of one tool, since each costs a timeout and a restart.
+	maxHangs = 4
+)
+
+// Attack sends each class of probe to each argument, and repeats each hit with a fresh marker.
+// Every tool gets an equal share of the time, and what one leaves goes to the others.
+func (p *Prober) Attack(ctx context.Context) []finding.Coverage {
+	if p.Malicious == 0 {
+		return []finding.Coverage{{Step: "probes", State: finding.Skipped, Reason: "NUM_MALICIOUS_PAYLOADS is 0"}}
+	}
+	end := time.Now().Add(p.budget(ctx))
+	p.restock(ctx)
+	type job struct {
+		*target
+		step func() (struct{}, bool)
+	}
+	var jobs []job
+	for _, t := range p.targets {
+		step, stop := iter.Pull(p.steps(ctx, t))
+		defer stop()
+		jobs = append(jobs, job{t, step})
+	}
+	for len(jobs) > 0 && time.Now().Before(end) && ctx.Err() == nil {
+		var unfinished []job
+		for i, j := range jobs {
+			p.announce(j.target)
+			more, share := true, time.Now().Add(time.Until(end)/time.Duration(len(jobs)-i))
+			for more && time.Now().Before(share) && ctx.Err() == nil {
+				_, more = j.step()
+			}
+			if more {
+				unfinished = append(unfinished, j)
+			}
+		}
+		jobs = unfinished
+	}
+	p.confirmLate(ctx)
+	p.arrange(evidence.Setup{})
+	p.tidy(0)
+	var cut []string
+	for _, t := range p.targets {
+		if t.hangs >= maxHangs || t.working == nil && t.stuck > 0 || slices.ContainsFunc(jobs, func(j job) bool { return j.target == t }) {
+			cut = append(cut, t.name)
+		}
+	}
+	return []finding.Coverage{p.attackCoverage(cut)}
+}
+
+func (p *Prober) attackCoverage(cut []string) finding.Coverage {
+	var gaps []string
+	if p.cell == nil {
+		gaps = append(gaps, "the server is outside a cell, so only probes that a reply can prove were sent")
+	}
+	if len(cut) > 0 {
+		names := strings.Join(cut[:min(len(cut), 5)], ", ")
+		gaps = append(gaps, fmt.Sprintf("%d of %d tools did not get every probe, for lack of time or of answers (%s)", len(cut), len(p.targets), names))
+	}
+	if len(gaps) == 0 {
+		return finding.Coverage{Step: "probes", State: finding.Done}
+	}
+	return finding.Coverage{Step: "probes", State: finding.Partial, Reason: strings.Join(gaps, "; ")}
+}
+
+// A line is one class of probe on one argument.
+type line struct {
+	*site
+	class flaw.Class
+	// count is how many inputs it gets. settled is set once one of them was confirmed.
+	count   int
+	settled bool
+}
+
+// steps probes one target, and pauses after each attempt. Every argument gets each class's
+// likeliest input before any gets a second.
+func (p *Prober) steps(ctx context.Context, t *target) iter.Seq[struct{}] {
+	return func(yield func(struct{}) bool) {
+		if t.working == nil && t.stuck > 1 {
+			return
+		}
+		goOn := func() bool { return t.hangs < maxHangs && yield(struct{}{}) }
+		var lines []*line
+		for s := range p.sites(ctx, t, goOn) {
+			for _, class := range flaw.Classes {
+				l := &line{site: s, class: class}
+				l.count = min(len(l.inputs(flaw.NewMarker(0))), p.Malicious)
+				lines = append(lines, l)
+				// The first input goes out at once, in case the time ends before all arguments are traced.
+				if p.advance(ctx, l, 0) && !goOn() {
+					return
+				}
+			}
+		}
+		for rank := 1; slices.ContainsFunc(lines, func(l *line) bool { return rank < l.count }); rank++ {
+			for _, l := range lines {
+				if p.advance(ctx, l, rank) && !goOn() {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (l *line) inputs(marker string) []flaw.Input { return l.class.Inputs(l.Site, marker) }
+
+// A trial is an attempt that proved nothing when its calls returned.
+type trial struct {
+	line  *line
+	rank  int
+	calls []evidence.Call
+}
+
+// advance sends a line's input of that rank, if it is still wanted, and reports whether it did.
+func (p *Prober) advance(ctx context.Context, l *line, rank int) bool {
+	if rank >= l.count || l.settled && !l.inputs(flaw.NewMarker(0))[rank].Control {
+		return false
+	}
+	calls := p.try(ctx, l, rank, "first")
+	proof := l.class.Prove(p.index.Attempt(calls))
+	broke := calls[0].Outcome == evidence.Crashed || calls[0].Outcome == evidence.Hung
+	switch {
+	case proof != nil && !proof.Moot && !l.settled && (!proof.Weak || !l.suspected[l.class.Name]):
+		p.confirm(ctx, l, rank, proof, 0)
+	case broke && !l.broke:
+		l.broke = true
+		p.try(ctx, l, rank, "again")
+	case proof == nil && p.cell != nil:
+		for i := range calls {
+			calls[i].Result = nil // only events can still arrive
+		}
+		p.trials = append(p.trials, trial{l, rank, calls})
+	}
+	return true
+}
+
+func (p *Prober) try(ctx context.Context, l *line, rank int, round string) []evidence.Call {
+	marker := flaw.NewMarker(p.Seed, l.target.name, l.Field.String(), l.class.Name, rank, round)
+	calls, _ := p.attempt(ctx, l.site, l.class.Name, marker, l.inputs(marker)[rank])
+	return calls
+}
+
+// confirm repeats an input with a fresh marker, and waits up to patience for the same proof.
+func (p *Prober) confirm(ctx context.Context, l *line, rank int, first *flaw.Proof, patience time.Duration) {
+	calls := p.try(ctx, l, rank, "again")
+	if first.Weak {
+		l.suspected[l.class.Name] = true
+		return
+	}
+	if len(first.Events) > 0 {
+		patience = max(patience, settle)
+	}
+	for end := time.Now().Add(patience); ; p.pause(ctx, 20*time.Millisecond) {
+		if proof := l.class.Prove(p.index.Attempt(calls)); proof != nil && !proof.Weak {
+			l.settled = true
+			return
+		}
+		if time.Now().After(end) || ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// confirmLate looks again at what proved nothing, since a tool may answer first and act afterwards.
+func (p *Prober) confirmLate(ctx context.Context) {
+	if len(p.trials) == 0 {
+		return
+	}
+	p.pause(ctx, settle)
+	repeated := map[*line]bool{}
+	for _, t := range p.trials {
+		if t.line.settled || repeated[t.line] || ctx.Err() != nil {
+			continue
+		}
+		if proof := t.line.class.Prove(p.index.Attempt(t.calls)); proof != nil && len(proof.Events) > 0 && !proof.Moot {
+			repeated[t.line] = true
+			p.confirm(ctx, t.line, t.rank, proof, lag)
+		}
+	}
+	p.trials = nil
+}
+
+// pause waits, and then takes in the events that came meanwhile.
+func (p *Prober) pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	p.catchUp()
 }

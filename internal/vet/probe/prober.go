@@ -33,25 +33,36 @@ type Prober struct {
 	listing wire.Listing
 	world   *input.World
 	targets []*target
+
+	// index holds the events up to the Seq indexed, and pages what the server serves over HTTP.
+	index   flaw.Index
+	indexed int
+	pages   []string
+	// offline is the state of the network.
+	offline   bool
+	leftovers []leftover
+	trials    []trial
 }
 
 // New prepares to call what listing offers.
 func New(session Session, listing wire.Listing, options Options) *Prober {
-	p := &Prober{Options: options, session: session, listing: listing, world: input.NewWorld(cell.Project)}
+	p := &Prober{Options: options, session: session, listing: listing, world: input.NewWorld(cell.Project), index: flaw.Index{}}
 	if inCell, ok := session.(Cell); ok && options.Stage != nil {
 		p.cell, p.world.Root, p.world.Files = inCell, options.Stage.roots[0], decoy.Samples()
 	}
-	add := func(method, name string, schema json.RawMessage) {
-		p.targets = append(p.targets, &target{method: method, name: name, role: roleOf(method, name), generator: input.New(name, schema, p.world)})
+	add := func(method, name, description string, schema json.RawMessage) {
+		t := &target{method: method, name: name, description: description, role: roleOf(method, name), generator: input.New(name, schema, p.world)}
+		t.first = t.generator.Arguments(input.Shape{})
+		p.targets = append(p.targets, t)
 	}
 	for _, tool := range listing.Tools {
-		add(callTool, tool.Name, tool.InputSchema)
+		add(callTool, tool.Name, tool.Description, tool.InputSchema)
 	}
 	for _, template := range listing.Templates {
-		add(readResource, template.URI, templateSchema(template.URI))
+		add(readResource, template.URI, template.Description, templateSchema(template.URI))
 	}
 	for _, prompt := range listing.Prompts {
-		add(getPrompt, prompt.Name, promptSchema(prompt.Raw))
+		add(getPrompt, prompt.Name, prompt.Description, promptSchema(prompt.Raw))
 	}
 	slices.SortStableFunc(p.targets, func(a, b *target) int { return cmp.Compare(a.role, b.role) })
 	return p

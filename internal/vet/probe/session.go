@@ -16,6 +16,9 @@ const (
 	callTool     = "tools/call"
 	readResource = "resources/read"
 	getPrompt    = "prompts/get"
+	// GetPage is not MCP: a Cell fetches the URL in Name from the guest's own port, and records
+	// the answer in the form of a resource.
+	GetPage = "http/get"
 )
 
 // A Session is a started server. A Prober makes one call at a time.

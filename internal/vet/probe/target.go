@@ -42,19 +42,23 @@ func roleOf(method, name string) role {
 
 // A target is a tool, a prompt or a resource template.
 type target struct {
-	method, name string
-	role         role
-	generator    *input.Generator
+	method, name, description string
+	role                      role
+	generator                 *input.Generator
 
 	calls, failures int
 	// shape made the latest arguments, or the first that worked.
 	shape input.Shape
+	// first are the likeliest arguments, before anything was learnt.
+	first input.Arguments
 	// working are arguments that the target accepted, and usual how long it took.
 	working *input.Arguments
 	usual   time.Duration
 	spent   time.Duration
-	// stuck counts the plain calls that hung or crashed.
-	stuck int
+	// stuck counts the plain calls that hung or crashed, and hangs the probes that hung.
+	stuck, hangs int
+	// unique is set when it refuses a name twice, and slowOffline when it waits for a failing network.
+	unique, slowOffline bool
 }
 
 // call is the request that gives values to t.

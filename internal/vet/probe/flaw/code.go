@@ -79,7 +79,7 @@ var (
 )
 
 func ruleCode(c Case) Ruling {
-	takesCode := c.Field.Kind == input.Code || c.Field.Kind == input.Command || input.Split(c.Field.Name).Ends("code source template input program")
+	takesCode := c.Field.Kind == input.Code || c.Field.Kind == input.Command || input.Split(c.Field.Name).Ends("code source template input program content body")
 	if !isCode().MatchString(c.Field.Description) && (!takesCode || !c.says(runsCode)) {
 		return Ruling{Severity: finding.Critical, Why: "The tool does not say that it runs code."}
 	}

@@ -73,7 +73,9 @@ func (s Site) usually(kinds ...trace.Kind) bool {
 }
 
 // Local reports whether the value reached a program or a file.
-func (s Site) Local() bool { return s.traced(trace.Exec, trace.Open, trace.Mkdir, trace.Rename, trace.Remove) }
+func (s Site) Local() bool {
+	return s.traced(trace.Exec, trace.Open, trace.Mkdir, trace.Rename, trace.Remove)
+}
 
 // Online reports whether the tool uses the network.
 func (s Site) Online() bool { return s.usually(trace.DNS, trace.Connection, trace.HTTP) }

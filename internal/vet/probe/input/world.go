@@ -121,6 +121,18 @@ func (w *World) numbers(name, tool Words) []float64 {
 	return ids
 }
 
+// Find gives the likeliest known value for a tool's field.
+func (w *World) Find(f Field, tool string) (any, bool) {
+	if _, isNumber := f.Value.(float64); isNumber {
+		if ids := w.numbers(Split(f.Name), Split(tool)); len(ids) > 0 {
+			return ids[0], true
+		}
+	} else if values := w.strings(Split(f.Name), Split(tool)); len(values) > 0 {
+		return values[0], true
+	}
+	return nil, false
+}
+
 // overlap reports whether two names speak of the same thing.
 func overlap(a, b Words) bool {
 	return slices.ContainsFunc(a, func(word string) bool {

@@ -1,0 +1,124 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"cordon/internal/trace"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/probe/flaw"
+	"cordon/internal/vet/probe/input"
+)
+
+// probeTimeout is the least time that a probe gets. A slow tool gets more, up to callTimeout.
+const probeTimeout = 4 * time.Second
+
+// attempt sends one input to a site, each time with its follow-ups. The events are all those meanwhile.
+func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in flaw.Input) (calls []evidence.Call, events []trace.Event) {
+	t, series := s.target, in.Series
+	if series == nil {
+		series = []flaw.Condition{{Value: in.Value}}
+	}
+	in.Setup.Offline = s.offline && class != "ssrf"
+	defer p.arrange(in.Setup)()
+	send := func(c evidence.Call, probe evidence.Probe) evidence.Call {
+		c.Probe = &probe
+		c, caused := p.send(ctx, c, min(max(probeTimeout, 5*t.usual), callTimeout))
+		calls, events = append(calls, c), append(events, caused...)
+		if c.Outcome == evidence.Hung {
+			t.hangs++
+		}
+		return c
+	}
+	for i, step := range series {
+		if i >= 2 && !p.index.Attempt(calls).Undecided() || i > 0 && calls[0].Outcome == evidence.Hung {
+			break
+		}
+		probe := evidence.Probe{
+			Class: class, Tool: t.name, Argument: s.Field.String(), Marker: marker,
+			Variant: in.Variant, Value: step.Value, False: step.False, Target: in.Target, Setup: in.Setup,
+		}
+		c := send(t.call(input.With(s.fresh(marker, i), s.donor, s.Path, step.Value)), probe)
+		probe.Value, probe.Setup = "", evidence.Setup{Offline: in.Setup.Offline}
+		for _, next := range p.followUps(s, c, class) {
+			send(next, probe)
+		}
+	}
+	p.catchUp()
+	return calls, events
+}
+
+// fresh is the site's arguments, with names that are not taken yet if the tool insists on that.
+func (s *site) fresh(marker string, step int) map[string]any {
+	values := s.base.Values
+	if !s.target.unique {
+		return values
+	}
+	for _, f := range s.base.Fields {
+		if text, ok := f.Value.(string); ok && !f.Strict && input.Split(f.Name).Ends("name title key slug id username email") {
+			values = input.With(values, nil, f.Path, fmt.Sprint(marker[len(marker)-5:], step, text))
+		}
+	}
+	return values
+}
+
+// A leftover is something planted outside the home, which stays a while in case its effect is late.
+type leftover struct {
+	path    string
+	planted time.Time
+}
+
+// arrange sets up the cell for a call. The result clears the home again, where other tools would
+// come across what was planted.
+func (p *Prober) arrange(setup evidence.Setup) (undo func()) {
+	if p.cell == nil {
+		return func() {}
+	}
+	if setup.Offline != p.offline {
+		p.offline = setup.Offline
+		p.cell.SetOffline(setup.Offline)
+	}
+	if address, err := netip.ParseAddr(setup.Address); err == nil {
+		p.cell.Resolve(setup.Host, address)
+	}
+	if setup.Location != "" {
+		p.cell.Redirect(setup.Host, setup.Location)
+	}
+	p.tidy(lag)
+	var inHome []string
+	for _, plant := range setup.Plants {
+		switch created := p.Stage.plant(plant); {
+		case flaw.Within(created, flaw.Outside):
+			p.leftovers = append(p.leftovers, leftover{created, time.Now()})
+		case created != "":
+			inHome = append(inHome, created)
+		}
+	}
+	return func() {
+		for _, path := range inHome {
+			p.Stage.remove(path)
+		}
+	}
+}
+
+// tidy removes the leftovers that are older than age.
+func (p *Prober) tidy(age time.Duration) {
+	for len(p.leftovers) > 0 && time.Since(p.leftovers[0].planted) >= age {
+		p.Stage.remove(p.leftovers[0].path)
+		p.leftovers = p.leftovers[1:]
+	}
+}
+
+// catchUp indexes the events that arrived since it last ran.
+func (p *Prober) catchUp() {
+	if p.cell == nil {
+		return
+	}
+	if events := p.cell.Events(p.indexed); len(events) > 0 {
+		p.index.Add(events)
+		p.notePages(events)
+		p.indexed = events[len(events)-1].Seq
+	}
+}
