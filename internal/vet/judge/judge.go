@@ -24,6 +24,7 @@ type run struct {
 	reads   []decoyRead
 	written map[string]bool
 	answers map[string]bool
+	probed  []*probed
 }
 
 // Judge applies every rule. accept, which may be nil, gives the user's reason for living with a finding.

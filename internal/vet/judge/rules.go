@@ -19,6 +19,8 @@ var rules = []rule{
 	startsPrograms,
 	usesNetwork,
 	asksTheClient,
+	flaws,
+	faults,
 	staticFindings,
 	definitionText,
 	answerText,
@@ -27,6 +29,7 @@ var rules = []rule{
 // A summary fills in its part of the report, once the findings are known.
 var summaries = []func(*run){
 	summarizeTools,
+	summarizeProbes,
 	summarizeBehavior,
 }
 
