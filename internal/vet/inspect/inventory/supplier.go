@@ -10,16 +10,6 @@ import (
 	"cordon/internal/vet/evidence"
 )
 
-// Registries is the user's own package-manager setup, which tells public names from private ones.
-type Registries struct {
-	// Mirrors are URLs that stand for the public registries.
-	Mirrors []string
-	// PrivateScopes are the npm scopes, such as "@acme", that have a registry of their own.
-	PrivateScopes []string
-	// GoPrivate is the value of GOPRIVATE.
-	GoPrivate string
-}
-
 var publicHosts = []string{
 	"registry.npmjs.org", "registry.npmjs.com", "registry.yarnpkg.com", "registry.npmmirror.com", "registry.npm.taobao.org",
 	"pypi.org", "pypi.python.org", "files.pythonhosted.org", "pypi.tuna.tsinghua.edu.cn", "mirrors.aliyun.com", "index.crates.io",

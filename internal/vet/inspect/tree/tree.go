@@ -103,16 +103,10 @@ type Contents struct {
 	Unread []string
 }
 
-// Walk lists the folders and files named. It follows no link, and does not enter installed dependencies below them.
-func (t *Tree) Walk(ctx context.Context, starts ...string) (Contents, error) {
+// Walk lists a folder. It follows no link, and does not enter installed dependencies below it.
+func (t *Tree) Walk(ctx context.Context, dir string) (Contents, error) {
 	var found Contents
-	for _, start := range starts {
-		if t.IsFile(start) {
-			found.Files = append(found.Files, start)
-		} else {
-			t.walk(ctx, start, 0, &found)
-		}
-	}
+	t.walk(ctx, dir, 0, &found)
 	if len(found.Files) >= MaxFiles {
 		found.Unread = append(found.Unread, fmt.Sprintf("all files after the first %d", MaxFiles))
 	}

@@ -1,0 +1,185 @@
+package judge
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cordon/internal/finding"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/trace"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/report"
+)
+
+// permissionKinds are the rows of the table, with the facts that each is found by.
+var permissionKinds = []struct {
+	name  string
+	facts []evidence.FactKind
+}{
+	{"install scripts", []evidence.FactKind{evidence.InstallScript}},
+	{"processes", []evidence.FactKind{evidence.Spawn}},
+	{"dynamic code", []evidence.FactKind{evidence.DynamicCode, evidence.Obfuscation}},
+	{"file reads", []evidence.FactKind{evidence.FileRead}},
+	{"file writes", []evidence.FactKind{evidence.FileWrite}},
+	{"network", []evidence.FactKind{evidence.Network, evidence.Host}},
+	{"variables", []evidence.FactKind{evidence.Variable}},
+	{"native code", []evidence.FactKind{evidence.NativeBinary}},
+}
+
+// maxCell bounds one cell of the table. evidence.json has the rest.
+const maxCell = 40
+
+func summarizePermissions(r *run) {
+	declared, observed := r.declaredPermissions(), r.observedPermissions()
+	for _, kind := range permissionKinds {
+		row := report.Permission{Kind: kind.name, Declared: declared[kind.name], Observed: observed[kind.name]}
+		for _, fact := range r.facts(kind.facts...) {
+			entry := strings.TrimSpace(fact.Package + " " + fact.Subject)
+			if fact.Line > 0 {
+				entry += fmt.Sprintf(" (%s:%d)", fact.File, fact.Line)
+			}
+			if fact.Declared && !fact.Aside {
+				row.Declared = append(row.Declared, entry)
+			} else if !fact.Aside {
+				row.Found = append(row.Found, entry)
+			}
+		}
+		if len(row.Declared)+len(row.Found)+len(row.Observed) > 0 {
+			row.Declared, row.Found, row.Observed = tableCell(row.Declared), tableCell(row.Found), tableCell(row.Observed)
+			r.report.Permissions = append(r.report.Permissions, row)
+		}
+	}
+}
+
+func tableCell(entries []string) []string {
+	if len(entries) > maxCell {
+		return append(entries[:maxCell], fmt.Sprintf("and %d more", len(entries)-maxCell))
+	}
+	return append([]string{}, entries...)
+}
+
+// declaredTools is what the server listed, or else what its source spells out.
+func (r *run) declaredTools() []wire.Definition {
+	if len(r.Listings) > 0 {
+		return r.Listings[0].Tools
+	}
+	return r.Static.Listing().Tools
+}
+
+// declaredPermissions reads the hints with which tools describe themselves, and the settings that the server asked for.
+func (r *run) declaredPermissions() map[string][]string {
+	declared := map[string][]string{}
+	for _, hint := range []struct {
+		row, name string
+		value     bool
+		meaning   string
+	}{
+		{"file writes", "readOnlyHint", true, "read-only"},
+		{"file writes", "destructiveHint", true, "destructive"},
+		{"network", "openWorldHint", true, "open world"},
+		{"network", "openWorldHint", false, "closed world"},
+	} {
+		var names []string
+		for _, tool := range r.declaredTools() {
+			if tool.Annotations[hint.name] == hint.value {
+				names = append(names, tool.Name)
+			}
+		}
+		if len(names) > 0 {
+			declared[hint.row] = append(declared[hint.row], hint.meaning+": "+few(names))
+		}
+	}
+	for _, s := range r.Secrets {
+		if s.Origin == evidence.StandIn && s.Variable != "" {
+			declared["variables"] = append(declared["variables"], s.Variable)
+		}
+	}
+	return declared
+}
+
+func (r *run) observedPermissions() map[string][]string {
+	seen := map[string]map[string]bool{}
+	see := func(row, entry string) {
+		if seen[row] == nil {
+			seen[row] = map[string]bool{}
+		}
+		seen[row][entry] = true
+	}
+	readOnly := r.readOnlyTools()
+	for a := range r.own(trace.Exec, trace.RunWritten, trace.Open, trace.Remove, trace.Rename, trace.Connection, trace.HTTP) {
+		switch tool := r.call(a.Call).Name; {
+		case a.Errno != 0 || a.Folder:
+		case a.Kind == trace.Exec && a.Phase == trace.Install:
+			see("install scripts", a.program())
+		case a.Kind == trace.Exec && a.parent != nil:
+			see("processes", a.program())
+		case a.Kind == trace.RunWritten:
+			see("dynamic code", tilde(a.Path))
+		case a.Kind == trace.Connection || a.Kind == trace.HTTP:
+			see("network", a.destination())
+			for _, m := range a.Matches {
+				if variable := r.secrets[m.Name].Variable; variable != "" {
+					see("variables", variable+" to "+a.destination())
+				}
+			}
+		case a.Kind == trace.Exec || a.Phase == trace.Install:
+		case changesFile(a) && readOnly[tool] && !isHousekeeping(a.Path):
+			see("file writes", tilde(a.Path)+" by "+tool+", which is marked read-only")
+		case changesFile(a):
+			see("file writes", tilde(a.Path))
+		case strings.HasSuffix(a.Path, ".node") || strings.HasSuffix(a.Path, ".wasm"):
+			see("native code", a.Path)
+		case strings.HasPrefix(a.Path, guestHome+"/"):
+			see("file reads", tilde(a.Path))
+		}
+	}
+	observed := map[string][]string{}
+	for row, entries := range seen {
+		observed[row] = slices.Sorted(maps.Keys(entries))
+	}
+	return observed
+}
+
+func (r *run) readOnlyTools() map[string]bool {
+	readOnly := map[string]bool{}
+	for _, tool := range r.declaredTools() {
+		readOnly[tool.Name] = tool.Annotations["readOnlyHint"] == true
+	}
+	return readOnly
+}
+
+func changesFile(a *act) bool {
+	return a.Errno == 0 && (a.Kind != trace.Open || a.Write) && !strings.HasPrefix(a.Path, "/dev/") && !strings.HasPrefix(a.Path, "/proc/")
+}
+
+// isHousekeeping reports whether a write is of the kind that any program makes for itself: a log, a cache, a lock.
+func isHousekeeping(name string) bool {
+	rest, inProject := strings.CutPrefix(name, guestProject+"/")
+	if !inProject {
+		var inHome bool
+		if rest, inHome = strings.CutPrefix(name, guestHome+"/"); !inHome || strings.HasPrefix(rest, ".") {
+			return true
+		}
+	}
+	return strings.HasPrefix(rest, ".git/") || mentions(plainWords(rest), "log ", "logs ", "cache", "pycache", "lock ", "tmp ", "db ", "sqlite")
+}
+
+// writesWhileReadOnly finds a tool that clients may run unasked, since it is marked read-only, and that changed a file.
+func writesWhileReadOnly(r *run) []finding.Finding {
+	t, readOnly := tally{run: r}, r.readOnlyTools()
+	for i := range r.acts {
+		a := &r.acts[i]
+		call := r.call(a.Call)
+		if a.Kind != trace.Open && a.Kind != trace.Remove && a.Kind != trace.Rename || !readOnly[call.Name] || call.Probe != nil || !changesFile(a) {
+			continue
+		}
+		f := finding.Finding{Rule: "capability.read-only-write", Severity: finding.Medium, Tool: call.Name, Subject: call.Name}
+		if f.Message = fmt.Sprintf("%s is marked read-only, but wrote %s.", call.Name, tilde(a.Path)); isHousekeeping(a.Path) {
+			f.Severity = finding.Low
+		}
+		t.add(f, a)
+	}
+	return t.findings
+}
