@@ -21,6 +21,10 @@ var rules = []rule{
 	asksTheClient,
 	flaws,
 	faults,
+	hasAdvisories,
+	hasSupplyFacts,
+	hasSourceCapabilities,
+	writesWhileReadOnly,
 	staticFindings,
 	definitionText,
 	answerText,
@@ -31,6 +35,8 @@ var summaries = []func(*run){
 	summarizeTools,
 	summarizeProbes,
 	summarizeBehavior,
+	summarizeAdvisories,
+	summarizePermissions,
 }
 
 func staticFindings(r *run) []finding.Finding {

@@ -111,6 +111,8 @@ func mask(key string) string {
 
 func maskSecrets(text string) string {
 	masked := text
-	eachKey([]byte(text), func(_ string, start, end int) { masked = strings.ReplaceAll(masked, text[start:end], mask(text[start:end])) })
+	eachKey([]byte(text), func(_ string, start, end int) {
+		masked = strings.ReplaceAll(masked, text[start:end], mask(text[start:end]))
+	})
 	return masked
 }
