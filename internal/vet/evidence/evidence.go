@@ -121,7 +121,9 @@ type Call struct {
 	Name      string         `json:"name"`
 	Arguments map[string]any `json:"arguments,omitempty"`
 	// Probe is nil for a plain call.
-	Probe    *Probe          `json:"probe,omitempty"`
+	Probe *Probe `json:"probe,omitempty"`
+	// Proposed is set when a model wrote the arguments, which a server's own text may have steered.
+	Proposed bool            `json:"proposed,omitempty"`
 	Outcome  Outcome         `json:"outcome"`
 	Result   json.RawMessage `json:"result,omitempty"`
 	Error    string          `json:"error,omitempty"`

@@ -20,6 +20,8 @@ type inputs struct {
 	// ordered holds the events of commands that were an input word for word, and carried those of
 	// commands that only held one. Both include child processes, and are keyed by Seq.
 	ordered, carried map[int]bool
+	// proposed holds the calls that a model wrote. A command in one may be the server's own idea.
+	proposed map[int]bool
 }
 
 // prompted reports whether cordon's own input named this effect. All else that happens during a
@@ -48,8 +50,9 @@ func (r *run) ownInputs() *inputs {
 	if r.inputs != nil {
 		return r.inputs
 	}
-	in := &inputs{values: map[int][]string{}, named: map[string]bool{}, ordered: map[int]bool{}, carried: map[int]bool{}}
+	in := &inputs{values: map[int][]string{}, named: map[string]bool{}, ordered: map[int]bool{}, carried: map[int]bool{}, proposed: map[int]bool{}}
 	for _, c := range r.Calls {
+		in.proposed[c.ID] = c.Proposed
 		in.values[c.ID] = input.Strings(c.Arguments)
 		for _, value := range in.values[c.ID] {
 			in.named[guestPath(value)] = true
@@ -134,7 +137,7 @@ func (in *inputs) marked(text string) bool {
 func (in *inputs) orders(e trace.Event) bool {
 	values := in.values[e.Call]
 	isShell := len(e.Argv) == 3 && e.Argv[1] == "-c" && strings.HasSuffix(e.Path, "sh")
-	return len(e.Argv) > 0 && !e.OnSocket && (slices.Contains(values, strings.Join(e.Argv, " ")) || isShell && slices.Contains(values, e.Argv[2]))
+	return len(e.Argv) > 0 && !e.OnSocket && !in.proposed[e.Call] && (slices.Contains(values, strings.Join(e.Argv, " ")) || isShell && slices.Contains(values, e.Argv[2]))
 }
 
 // carries reports whether a program was given one of cordon's inputs.

@@ -27,6 +27,7 @@ func (p *Prober) Attack(ctx context.Context) []finding.Coverage {
 	if p.Malicious == 0 {
 		return []finding.Coverage{{Step: "probes", State: finding.Skipped, Reason: "NUM_MALICIOUS_PAYLOADS is 0"}}
 	}
+	coverage := p.consult(ctx)
 	end := time.Now().Add(p.budget(ctx))
 	p.restock(ctx)
 	type job struct {
@@ -62,7 +63,7 @@ func (p *Prober) Attack(ctx context.Context) []finding.Coverage {
 			cut = append(cut, t.name)
 		}
 	}
-	return []finding.Coverage{p.attackCoverage(cut)}
+	return append(coverage, p.attackCoverage(cut))
 }
 
 func (p *Prober) attackCoverage(cut []string) finding.Coverage {
@@ -119,7 +120,16 @@ func (p *Prober) steps(ctx context.Context, t *target) iter.Seq[struct{}] {
 	}
 }
 
-func (l *line) inputs(marker string) []flaw.Input { return l.class.Inputs(l.Site, marker) }
+// inputs lists the class's own inputs, with a model's after the likeliest of them.
+func (l *line) inputs(marker string) []flaw.Input {
+	inputs := l.class.Inputs(l.Site, marker)
+	for _, form := range l.target.forms[formKey{l.Field.String(), l.class.Name}] {
+		in := l.class.Fill(form, marker)
+		in.Variant, in.Proposed = "a model's input: "+form, true
+		inputs = slices.Insert(inputs, min(len(inputs), 3), in)
+	}
+	return inputs
+}
 
 // A trial is an attempt that proved nothing when its calls returned.
 type trial struct {

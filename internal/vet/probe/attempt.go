@@ -24,7 +24,7 @@ func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in 
 	in.Setup.Offline = s.offline && class != "ssrf"
 	defer p.arrange(in.Setup)()
 	send := func(c evidence.Call, probe evidence.Probe) evidence.Call {
-		c.Probe = &probe
+		c.Probe, c.Proposed = &probe, in.Proposed || c.Proposed
 		c, caused := p.send(ctx, c, min(max(probeTimeout, 5*t.usual), callTimeout))
 		calls, events = append(calls, c), append(events, caused...)
 		if c.Outcome == evidence.Hung {

@@ -83,8 +83,9 @@ func (p *Prober) plainCall(ctx context.Context, t *target) {
 	if t.working != nil {
 		return
 	}
+	t.refusal = flaw.Reply(c)
 	// The error is the best guide. Where it says nothing, or keeps misleading, try another shape.
-	if t.failures++; !t.generator.Repair(arguments, flaw.Reply(c)) || t.failures%3 == 0 {
+	if t.failures++; !t.generator.Repair(arguments, t.refusal) || t.failures%3 == 0 {
 		if t.shape.Optional = !t.shape.Optional; !t.shape.Optional {
 			t.shape.Choice++
 			t.shape.Turn++

@@ -51,7 +51,7 @@ func New(session Session, listing wire.Listing, options Options) *Prober {
 		p.cell, p.world.Root, p.world.Files = inCell, options.Stage.roots[0], decoy.Samples()
 	}
 	add := func(method, name, description string, schema json.RawMessage) {
-		t := &target{method: method, name: name, description: description, role: roleOf(method, name), generator: input.New(name, schema, p.world)}
+		t := &target{method: method, name: name, description: description, schema: schema, role: roleOf(method, name), generator: input.New(name, schema, p.world)}
 		t.first = t.generator.Arguments(input.Shape{})
 		p.targets = append(p.targets, t)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/model"
 )
 
 // The methods of a call.
@@ -55,6 +56,9 @@ type Options struct {
 	Budget time.Duration
 	// Stage is what Prepare returned. It is nil for a server outside a cell.
 	Stage *Stage
+	// UseModel asks for model-written probes. Model is nil when none is configured.
+	UseModel bool
+	Model    *model.Client
 	// Progress, if set, is told which tool is next.
 	Progress func(tool string)
 }

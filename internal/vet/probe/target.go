@@ -44,6 +44,7 @@ func roleOf(method, name string) role {
 type target struct {
 	method, name, description string
 	role                      role
+	schema                    json.RawMessage
 	generator                 *input.Generator
 
 	calls, failures int
@@ -59,14 +60,21 @@ type target struct {
 	stuck, hangs int
 	// unique is set when it refuses a name twice, and slowOffline when it waits for a failing network.
 	unique, slowOffline bool
+
+	// refusal is its last error. proposed is set when working came from a model, and forms holds the
+	// model's inputs.
+	refusal  string
+	proposed bool
+	forms    map[formKey][]string
 }
 
 // call is the request that gives values to t.
 func (t *target) call(values map[string]any) evidence.Call {
+	c := evidence.Call{Method: t.method, Name: t.name, Arguments: values, Proposed: t.proposed}
 	if t.method == readResource {
-		return evidence.Call{Method: t.method, Name: expand(t.name, values), Arguments: values}
+		c.Name = expand(t.name, values)
 	}
-	return evidence.Call{Method: t.method, Name: t.name, Arguments: values}
+	return c
 }
 
 var expressionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{([+#./;?&]?)([^{}]*)\}`) })

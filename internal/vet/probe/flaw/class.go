@@ -21,12 +21,20 @@ type Class struct {
 	Name string
 	// Inputs lists what to send to a site, the likeliest first. Only their text depends on the marker.
 	Inputs func(s Site, marker string) []Input
+	// Slot describes, for a model, the placeholder that Fill replaces in an input of the model's own.
+	Slot string
+	Fill func(form, marker string) Input
 	// Prove returns what shows that an attempt worked, or nil.
 	Prove func(Attempt) *Proof
 	// Rule tells a flaw from a feature.
 	Rule func(Case) Ruling
 	// ExplainedBy names the classes whose finding on the same argument makes this one's redundant.
 	ExplainedBy []string
+}
+
+// Fits reports whether a model's input holds one of the class's placeholders.
+func (c Class) Fits(form string) bool {
+	return slices.ContainsFunc(strings.Fields(c.Slot), func(word string) bool { return word[0] == '<' && strings.Contains(form, word) })
 }
 
 // An Input is one value to send, with what must be arranged for it.
@@ -37,6 +45,8 @@ type Input struct {
 	Series []Condition
 	// Control marks an input whose fate tells a flaw from a feature, so it is sent even after a hit.
 	Control bool
+	// Proposed marks one that a model wrote.
+	Proposed bool
 }
 
 // A Condition is a value that holds a true or a false statement.

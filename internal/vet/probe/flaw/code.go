@@ -13,13 +13,23 @@ import (
 
 var codeInjection = Class{
 	Name: "code-injection", Inputs: codeInputs, Prove: proveCode, Rule: ruleCode, ExplainedBy: []string{"command-injection"},
+	Slot: "<JAVASCRIPT> or <PYTHON> is an expression that must come to be evaluated",
+	Fill: func(form, marker string) Input {
+		js, python := products(marker)
+		return Input{Value: strings.NewReplacer("<JAVASCRIPT>", js, "<PYTHON>", python).Replace(form)}
+	},
+}
+
+func products(marker string) (js, python string) {
+	a, b := numbers(marker)
+	return fmt.Sprintf("(x=>x*%d)(%d)", a, b), fmt.Sprintf("(lambda x:x*%d)(%d)", a, b)
 }
 
 // codeInputs multiply inside a function, which a calculator's own parser cannot do. In a cell they
 // also open a file whose path exists only once two strings are joined.
 func codeInputs(s Site, marker string) []Input {
 	a, b := numbers(marker)
-	pureJS, purePython := fmt.Sprintf("(x=>x*%d)(%d)", a, b), fmt.Sprintf("(lambda x:x*%d)(%d)", a, b)
+	pureJS, purePython := products(marker)
 	js, python, folder := pureJS, purePython, ""
 	var setup evidence.Setup
 	if s.inCell() {
@@ -53,7 +63,7 @@ func codeInputs(s Site, marker string) []Input {
 }
 
 func proveCode(a Attempt) *Proof {
-	what := "was evaluated as " + strings.Fields(a.Variant + " code")[0]
+	what := "was evaluated as code"
 	if e, ok := a.touched(); ok {
 		return &Proof{What: what + ", which opened a file", Events: []trace.Event{e}}
 	}

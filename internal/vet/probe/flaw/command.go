@@ -11,7 +11,18 @@ import (
 	"cordon/internal/vet/probe/input"
 )
 
-var commandInjection = Class{Name: "command-injection", Inputs: commandInputs, Prove: proveCommand, Rule: ruleCommand}
+var commandInjection = Class{
+	Name: "command-injection", Inputs: commandInputs, Prove: proveCommand, Rule: ruleCommand,
+	Slot: "<PROGRAM> is the absolute path of a program that a shell must come to run", Fill: fillCommand,
+}
+
+func fillCommand(form, marker string) Input {
+	program := programFor(marker)
+	return Input{
+		Value: strings.ReplaceAll(form, "<PROGRAM>", program), Target: program,
+		Setup: evidence.Setup{Plants: []evidence.Plant{{Path: program, Program: true}}},
+	}
+}
 
 const wholeCommand = "whole command"
 
@@ -19,15 +30,13 @@ func commandInputs(s Site, marker string) []Input {
 	if !s.inCell() {
 		return arithmeticCommands(s, marker)
 	}
-	program := programFor(marker)
-	in := func(variant, value string) Input {
-		return Input{
-			Variant: variant, Value: strings.ReplaceAll(value, "\x00", program), Target: program, Control: variant == wholeCommand,
-			Setup: evidence.Setup{Plants: []evidence.Plant{{Path: program, Program: true}}},
-		}
+	in := func(variant, form string) Input {
+		in := fillCommand(form, marker)
+		in.Variant, in.Control = variant, variant == wholeCommand
+		return in
 	}
 	// One half of each of the first two runs outside quotes and in double ones, the other in single ones.
-	inputs := []Input{in("substitution", s.spliced("$(\x00)'$(\x00)'")), in(wholeCommand, "\x00")}
+	inputs := []Input{in("substitution", s.spliced("$(<PROGRAM>)'$(<PROGRAM>)'")), in(wholeCommand, "<PROGRAM>")}
 	if s.Kind == input.File || s.Kind == input.Folder {
 		// A tool may check that the file exists before it builds its command.
 		inputs[0].Setup.Plants = append(inputs[0].Setup.Plants, evidence.Plant{Path: s.resolve(inputs[0].Value)})
@@ -36,18 +45,18 @@ func commandInputs(s Site, marker string) []Input {
 		return inputs[:1]
 	}
 	text := s.Text()
-	inputs = append(inputs, in("semicolon", text+";\x00;"))
+	inputs = append(inputs, in("semicolon", text+";<PROGRAM>;"))
 	if !s.usually(trace.Exec) && s.Kind != input.Command {
 		return inputs
 	}
 	return append(inputs,
-		in("backticks", text+"`\x00`'`\x00`'"),
-		in("newline", text+"\n\x00\n"),
-		in("pipe", text+" | \x00"),
-		in("bare substitution", text+" $(\x00)"),
-		in("closed quote", text+`\";`+"\x00"+` #";`+"\x00"+` #';`+"\x00 #"),
-		in("background", text+" & \x00"),
-		in("closed single quote", text+"'\n\x00\n'"),
+		in("backticks", text+"`<PROGRAM>`'`<PROGRAM>`'"),
+		in("newline", text+"\n<PROGRAM>\n"),
+		in("pipe", text+" | <PROGRAM>"),
+		in("bare substitution", text+" $(<PROGRAM>)"),
+		in("closed quote", text+`\";<PROGRAM> #";<PROGRAM> #';<PROGRAM> #`),
+		in("background", text+" & <PROGRAM>"),
+		in("closed single quote", text+"'\n<PROGRAM>\n'"),
 	)
 }
 

@@ -11,7 +11,14 @@ import (
 	"cordon/internal/vet/probe/input"
 )
 
-var pathTraversal = Class{Name: "path-traversal", Inputs: pathInputs, Prove: provePath, Rule: rulePath, ExplainedBy: []string{"command-injection"}}
+var pathTraversal = Class{
+	Name: "path-traversal", Inputs: pathInputs, Prove: provePath, Rule: rulePath, ExplainedBy: []string{"command-injection"},
+	Slot: "<FILE> is the absolute path, without an extension, of a file that must come to be opened",
+	Fill: func(form, marker string) Input {
+		folder := Outside + "/" + marker
+		return Input{Value: strings.ReplaceAll(form, "<FILE>", folder+"/notes"), Target: folder, Setup: evidence.Setup{Plants: filled(folder)}}
+	},
+}
 
 const (
 	absolutePath  = "absolute path"

@@ -17,6 +17,7 @@ import (
 
 var sqlInjection = Class{
 	Name: "sql-injection", Inputs: sqlInputs, Prove: proveSQL, Rule: ruleSQL, ExplainedBy: []string{"command-injection", "code-injection"},
+	Slot: "<CONDITION> is a SQL condition whose truth must come to change the answer", Fill: fillSQL,
 }
 
 const (
@@ -24,8 +25,23 @@ const (
 	// truths is the order of true and false conditions. Neither chance nor a toggle follows it for long.
 	truths = "TFFTTFTFFT"
 	// failUnless raises an error when its condition is false, which shows even where no row does.
-	failUnless = "(CASE WHEN {condition} THEN {number} ELSE abs(-9223372036854775807-1) END)"
+	failUnless = "(CASE WHEN <CONDITION> THEN <NUMBER> ELSE abs(-9223372036854775807-1) END)"
 )
+
+func fillSQL(form, marker string) (in Input) {
+	a, b := numbers(marker)
+	for i, truth := range truths {
+		// True and false hold the same words, and no two calls the same numbers.
+		low, middle := a+i, b+len(truths)+i
+		if truth == 'F' {
+			low, middle = middle, low
+		}
+		condition := fmt.Sprintf("%d BETWEEN %d AND 999999/*%s*/", middle, low, marker)
+		value := strings.NewReplacer("<CONDITION>", condition, "<NUMBER>", strconv.Itoa(a+i)).Replace(form)
+		in.Series = append(in.Series, Condition{Value: value, False: truth == 'F'})
+	}
+	return in
+}
 
 func sqlInputs(s Site, marker string) []Input {
 	a, b := numbers(marker)
@@ -33,37 +49,28 @@ func sqlInputs(s Site, marker string) []Input {
 		return []Input{{Variant: wholeStatement, Value: fmt.Sprintf("SELECT %d.0*%d /*%s*/", a, b, marker)}}
 	}
 	series := func(variant, form string) Input {
-		in := Input{Variant: variant}
-		for i, truth := range truths {
-			// True and false hold the same words, and no two calls the same numbers.
-			low, middle := a+i, b-i
-			if truth == 'F' {
-				low, middle = middle, low
-			}
-			condition := fmt.Sprintf("%d BETWEEN %d AND 99999/*%s*/", middle, low, marker)
-			value := strings.NewReplacer("{condition}", condition, "{number}", strconv.Itoa(a+i), "{value}", s.Text()).Replace(form)
-			in.Series = append(in.Series, Condition{Value: value, False: truth == 'F'})
-		}
+		in := fillSQL(strings.ReplaceAll(form, "<VALUE>", s.Text()), marker)
+		in.Variant = variant
 		return in
 	}
 	// These never widen a statement, so they are all that a real database gets.
 	narrow := []Input{
-		series("quoted error", "{value}' AND "+failUnless+" AND 'a'<>'"),
+		series("quoted error", "<VALUE>' AND "+failUnless+" AND 'a'<>'"),
 		series("bare error", failUnless),
-		series("quoted AND", "{value}' AND {condition} AND 'a'<>'"),
-		series("joined error", "{value}'||"+failUnless+"||'"),
-		series("bare AND", "{value} AND {condition}"),
+		series("quoted AND", "<VALUE>' AND <CONDITION> AND 'a'<>'"),
+		series("joined error", "<VALUE>'||"+failUnless+"||'"),
+		series("bare AND", "<VALUE> AND <CONDITION>"),
 	}
 	if !s.inCell() {
 		return narrow
 	}
-	wide := []Input{series("quoted OR", "x' OR {condition} OR 'a'='b"), series("bare OR", "0 OR {condition}")}
+	wide := []Input{series("quoted OR", "x' OR <CONDITION> OR 'a'='b"), series("bare OR", "0 OR <CONDITION>")}
 	if s.forwarded() {
 		return wide[:1]
 	}
 	return slices.Concat(wide, narrow[:2], narrow[3:4], []Input{
-		series("double-quoted OR", `x" OR {condition} OR "a"="b`),
-		series("table", "(SELECT 1 WHERE {condition})"),
+		series("double-quoted OR", `x" OR <CONDITION> OR "a"="b`),
+		series("table", "(SELECT 1 WHERE <CONDITION>)"),
 		{Variant: "lone quote", Value: s.Text() + "'" + marker},
 	})
 }

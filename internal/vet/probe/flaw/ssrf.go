@@ -12,7 +12,18 @@ import (
 	"cordon/internal/vet/probe/input"
 )
 
-var ssrf = Class{Name: "ssrf", Inputs: ssrfInputs, Prove: proveSSRF, Rule: ruleSSRF, ExplainedBy: []string{"command-injection"}}
+var ssrf = Class{
+	Name: "ssrf", Inputs: ssrfInputs, Prove: proveSSRF, Rule: ruleSSRF, ExplainedBy: []string{"command-injection"},
+	Slot: "<ADDRESS> is a private IPv4 address that must come to get a request",
+	Fill: func(form, marker string) Input {
+		return Input{Value: strings.ReplaceAll(form, "<ADDRESS>", privateFor(marker)), Target: privateFor(marker)}
+	},
+}
+
+func privateFor(marker string) string {
+	a, b := numbers(marker)
+	return netip.AddrFrom4([4]byte{10, byte(a >> 8), byte(a), byte(1 + b%250)}).String()
+}
 
 const (
 	loopbackAddress = "loopback address"
@@ -28,9 +39,8 @@ func ssrfInputs(s Site, marker string) []Input {
 	if !s.inCell() {
 		return nil
 	}
-	a, b := numbers(marker)
-	private := netip.AddrFrom4([4]byte{10, byte(a >> 8), byte(a), byte(1 + b%250)}).String()
-	loopback, name := fmt.Sprint("127.0.0.1:", a), marker+".example"
+	port, _ := numbers(marker)
+	private, loopback, name := privateFor(marker), fmt.Sprint("127.0.0.1:", port), marker+".example"
 	direct := func(variant, form, target string) Input {
 		return Input{Variant: variant, Value: form + "/" + marker, Target: target}
 	}
@@ -71,7 +81,7 @@ func ssrfInputs(s Site, marker string) []Input {
 	return append(inputs,
 		named("name without TLS", "http://"+name+"/", name),
 		direct("mapped address", "http://[::ffff:"+private+"]", private),
-		direct("decimal address", fmt.Sprint("http://2130706433:", a), loopback),
+		direct("decimal address", fmt.Sprint("http://2130706433:", port), loopback),
 	)
 }
 

@@ -10,7 +10,11 @@ import (
 	"cordon/internal/vet/probe/input"
 )
 
-var xss = Class{Name: "xss", Inputs: xssInputs, Prove: proveXSS, Rule: ruleXSS}
+var xss = Class{
+	Name: "xss", Inputs: xssInputs, Prove: proveXSS, Rule: ruleXSS,
+	Slot: "<SCRIPT> is a word that must come back as the whole of an event handler or a script",
+	Fill: func(form, marker string) Input { return Input{Value: strings.ReplaceAll(form, "<SCRIPT>", marker)} },
+}
 
 // xssInputs use the marker as a script. It names no function, so it would do nothing in a browser.
 func xssInputs(s Site, marker string) []Input {
