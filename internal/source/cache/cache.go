@@ -1,0 +1,141 @@
+// Package cache keeps downloads and installed trees. Everything is made in a scratch folder and
+// then renamed into place, so a killed process or a second one never leaves half an entry.
+package cache
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"cordon/internal/config"
+	"cordon/internal/source/tree"
+)
+
+// format changes whenever the layout of an entry does.
+const format = "v1"
+
+// A Cache is a folder that only cordon writes.
+type Cache struct {
+	dir     string
+	scratch string
+	held    *flock.Flock
+}
+
+// Open prepares the cache below dir, and clears what killed processes left in it.
+func Open(dir string) (*Cache, error) {
+	c := &Cache{dir: filepath.Join(dir, "packages", format)}
+	for _, part := range []string{"tmp", "files", "trees", "notes", "locks"} {
+		if err := os.MkdirAll(filepath.Join(c.dir, part), 0o700); err != nil {
+			return nil, config.Hint(fmt.Errorf("cannot make the cache: %w", err), "set CORDON_HOME to a folder that you can write")
+		}
+	}
+	c.sweep()
+	var err error
+	if c.scratch, err = os.MkdirTemp(filepath.Join(c.dir, "tmp"), ""); err != nil {
+		return nil, err
+	}
+	c.held = flock.New(filepath.Join(c.scratch, "held"))
+	return c, c.held.Lock()
+}
+
+func (c *Cache) sweep() {
+	left, _ := filepath.Glob(filepath.Join(c.dir, "tmp", "*"))
+	for _, dir := range left {
+		// A new folder may not be locked yet.
+		if info, err := os.Stat(dir); err != nil || time.Since(info.ModTime()) < time.Minute {
+			continue
+		}
+		lock := flock.New(filepath.Join(dir, "held"))
+		if free, _ := lock.TryLock(); free {
+			_ = lock.Close()
+			_ = tree.Remove(dir)
+		}
+	}
+}
+
+// Close removes the scratch folders that were not kept.
+func (c *Cache) Close() error { return errors.Join(c.held.Close(), tree.Remove(c.scratch)) }
+
+// Scratch makes an empty folder that lasts until Close.
+func (c *Cache) Scratch() (tree.Dir, error) {
+	dir := filepath.Join(c.scratch, rand.Text())
+	return tree.Dir(dir), os.Mkdir(dir, 0o755)
+}
+
+// Key hashes parts into a file name.
+func Key(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Tree gives the folder kept under key, and whether it exists.
+func (c *Cache) Tree(key string) (tree.Dir, bool) {
+	dir := filepath.Join(c.dir, "trees", key)
+	_, err := os.Stat(dir)
+	return tree.Dir(dir), key != "" && err == nil
+}
+
+// Keep moves a scratch folder into the cache. If key exists already, that folder stands.
+func (c *Cache) Keep(scratch tree.Dir, key string) (tree.Dir, error) {
+	dir, _ := c.Tree(key)
+	if err := os.Rename(string(scratch), string(dir)); err != nil {
+		if _, exists := c.Tree(key); !exists {
+			return "", err
+		}
+	}
+	return dir, nil
+}
+
+// Fill gives the folder kept under key, and has fill make it if there is none.
+func (c *Cache) Fill(key string, fill func(tree.Dir) error) (tree.Dir, error) {
+	if dir, exists := c.Tree(key); exists {
+		return dir, nil
+	}
+	scratch, err := c.Scratch()
+	if err == nil {
+		err = fill(scratch)
+	}
+	if err != nil {
+		return "", err
+	}
+	return c.Keep(scratch, key)
+}
+
+// Note stores value as JSON under key.
+func (c *Cache) Note(key string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(c.scratch, rand.Text())
+	if err := os.WriteFile(draft, data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, filepath.Join(c.dir, "notes", key))
+}
+
+// Recall reads what Note stored. A missing or damaged note is a miss.
+func (c *Cache) Recall(key string, into any) bool {
+	data, err := os.ReadFile(filepath.Join(c.dir, "notes", key))
+	return err == nil && json.Unmarshal(data, into) == nil
+}
+
+// Lock waits until no other process works on key. It calls waiting first if it has to wait.
+func (c *Cache) Lock(ctx context.Context, key string, waiting func()) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(c.dir, "locks", key))
+	free, err := lock.TryLock()
+	if err == nil && !free {
+		waiting()
+		_, err = lock.TryLockContext(ctx, 100*time.Millisecond)
+	}
+	return func() { _ = lock.Close() }, err
+}

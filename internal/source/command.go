@@ -1,0 +1,125 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-shellwords"
+
+	"cordon/internal/config"
+	"cordon/internal/source/npm"
+)
+
+// splitCommand gives the words of a command, or none if it takes a shell to run it.
+func splitCommand(command string) ([]string, error) {
+	parser := &shellwords.Parser{}
+	words, err := parser.Parse(command)
+	if err == nil && len(words) == 0 {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		return nil, config.Hint(fmt.Errorf("cannot read the command %q: %w", command, err), `write it as in a shell: --command "python3 server.py"`)
+	}
+	if parser.Position >= 0 {
+		return nil, nil
+	}
+	return words, nil
+}
+
+func isAssignment(word string) bool {
+	name, _, found := strings.Cut(word, "=")
+	return found && name != "" && !strings.ContainsAny(name, "/-. ")
+}
+
+// command makes a command that is relative to the package work from any folder.
+func (s site) command(command string) ([]string, error) {
+	words, err := splitCommand(command)
+	if script := s.scriptOf(words); script != "" {
+		command = script
+		words, err = splitCommand(script)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if words == nil {
+		return []string{"/bin/sh", "-c", `cd "$0" && ` + command, s.guest(".")}, nil
+	}
+	var settings []string
+	for len(words) > 1 && isAssignment(words[0]) {
+		settings, words = append(settings, words[0]), words[1:]
+	}
+	argv, err := s.anchor(withoutLauncher(words))
+	if settings != nil {
+		argv = slices.Concat([]string{"env"}, settings, argv)
+	}
+	return argv, err
+}
+
+// scriptOf gives what a command such as "npm start" stands for.
+func (s site) scriptOf(words []string) string {
+	if len(words) < 2 || !slices.Contains([]string{"npm", "pnpm", "yarn"}, words[0]) {
+		return ""
+	}
+	rest := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool {
+		return slices.Contains([]string{"run", "--", "-s", "--silent"}, word)
+	})
+	m, _ := npm.ReadManifest(s.Dir, s.own)
+	if len(rest) == 0 || m.Scripts[rest[0]] == "" {
+		return ""
+	}
+	script := m.Scripts[rest[0]]
+	for _, arg := range rest[1:] {
+		script += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	return script
+}
+
+// withoutLauncher drops "uv run" and the like: the dependencies are installed already.
+func withoutLauncher(words []string) []string {
+	for _, launcher := range [][]string{{"uv", "run"}, {"poetry", "run"}, {"pnpm", "exec"}, {"npx", "-y"}, {"npx"}} {
+		if len(words) > len(launcher) && slices.Equal(words[:len(launcher)], launcher) && !strings.HasPrefix(words[len(launcher)], "-") {
+			return words[len(launcher):]
+		}
+	}
+	return words
+}
+
+// anchor turns the words that name the package's files into their paths in the cell.
+func (s site) anchor(words []string) ([]string, error) {
+	program, argv := words[0], words[:1:1]
+	switch {
+	case program == "python":
+		argv = []string{"python3"}
+	case path.IsAbs(program), s.hasProgram(program):
+	case s.HasFile(s.at(program)):
+		argv = s.runFile(program)
+	case strings.Contains(program, "/") && !strings.HasPrefix(path.Base(program), "python"):
+		return nil, missingFile(program)
+	case strings.Contains(program, "/"):
+		// The interpreter of a virtual environment, which is never copied.
+		argv = []string{"python3"}
+	}
+	for i, word := range words[1:] {
+		flag, value := "", word
+		if name, rest, found := strings.Cut(word, "="); found && strings.HasPrefix(name, "-") {
+			flag, value = name+"=", rest
+		}
+		switch isFile := s.HasFile(s.at(value)); {
+		case path.IsAbs(value) || value == "" || words[i] == "-m":
+		case isFile && (i == 0 || strings.ContainsAny(value, "./")),
+			s.HasDir(s.at(value)) && (strings.Contains(value, "/") || i == 0 && (program == "node" || argv[0] == "python3")):
+			word = flag + s.guest(value)
+		case i == 0 && isCode(word) && !strings.ContainsAny(word, " \n") && !s.buildFailed:
+			return nil, missingFile(word)
+		}
+		argv = append(argv, word)
+	}
+	return argv, nil
+}
+
+func missingFile(name string) error {
+	return config.Hint(fmt.Errorf("the command names %s, which is not in the package", name), "paths in --command are relative to the target's folder")
+}

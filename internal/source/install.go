@@ -1,0 +1,253 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"cordon/internal/cell"
+	"cordon/internal/config"
+	"cordon/internal/finding"
+	"cordon/internal/source/cache"
+	"cordon/internal/source/install"
+	"cordon/internal/source/npm"
+	"cordon/internal/source/pypi"
+	"cordon/internal/source/tree"
+)
+
+// A Stage runs package code where it is watched.
+type Stage interface {
+	// Run runs one cell to its end. It adds the network, the decoys and the tracing, and keeps all
+	// else that the spec has: Stderr, Limits and Mounts too. All output arrives on Stderr.
+	Run(context.Context, cell.Spec) (cell.Exit, error)
+	// Record gives the evidence of all the runs so far, to be cached with the tree.
+	Record() []byte
+	// Replay takes that evidence in place of the runs. After an error the package is installed anew.
+	Replay([]byte) error
+}
+
+// installed is the cache's note of one tree.
+type installed struct {
+	install.Result
+	Tree, Subdir, Digest, Code                          string
+	Kind, Name, Version, Description, Publisher, Script string
+	Lock                                                []string
+	// Source names the cached snapshot of a folder, and Own the server's sub-folder of it.
+	Source, Own string
+	Record      []byte
+}
+
+// runtimes are the host's interpreters that a package needs; nil for those that it does not.
+type runtimes struct {
+	node   *npm.Node
+	python *pypi.Python
+}
+
+func (p *Package) languages(dir tree.Dir, own string) (node, python bool) {
+	switch {
+	case p.Kind == KindNpm || npm.IsScript(p.script):
+		return true, false
+	case p.Kind == KindPyPI || path.Ext(p.script) == ".py":
+		return false, true
+	}
+	return dir.HasFile(path.Join(own, "package.json")) || npm.FindStart(dir, own).File != "", pypi.IsProject(dir, own)
+}
+
+func (p *Package) runtimes(ctx context.Context, dir tree.Dir, own string) (r runtimes, key string, err error) {
+	node, python := p.languages(dir, own)
+	if node {
+		host, err := npm.HostNode(ctx, p.cache)
+		if err != nil {
+			return r, "", config.Hint(fmt.Errorf("%s needs Node.js: %w", p.Name, err), pointAtNode)
+		}
+		major, _, _ := strings.Cut(host.Version, ".")
+		r.node, key = &host, fmt.Sprint("node", major, host.Arch, host.Musl)
+	}
+	if python {
+		host, err := pypi.HostPython(ctx, p.cache)
+		if err != nil {
+			return r, "", config.Hint(fmt.Errorf("%s needs Python: %w", p.Name, err), pypi.PointAtPython)
+		}
+		r.python, key = &host, key+host.Key()+host.Path
+	}
+	return r, key, nil
+}
+
+// Install makes the tree, or finds it in the cache. Dependencies are downloaded with no package
+// code running; scripts and builds then run on stage, which is not used if there are none. A script
+// that fails is told of in Coverage.
+func (p *Package) Install(ctx context.Context, stage Stage) error {
+	if !p.Runs() {
+		return fmt.Errorf("%s has no code to install", p.Pinned)
+	}
+	hosts, runtimeKey, err := p.runtimes(ctx, p.root, p.own)
+	if err == nil && p.live {
+		err = p.snapshot(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	key := cache.Key("install", p.Kind, p.Name, p.code, p.own, p.script, runtimeKey, fmt.Sprint(p.extras, p.pins != nil, p.pins, p.options.InstallHosts, Mirrors()))
+	unlock, err := p.cache.Lock(ctx, key, func() { p.options.Progress("waiting for another cordon that installs " + p.Name) })
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	var done installed
+	if !p.cache.Recall(key, &done) || !p.use(done) || len(done.Steps) > 0 && stage.Replay(done.Record) != nil {
+		if done, err = p.build(ctx, stage, hosts); err != nil {
+			return err
+		}
+		p.use(done)
+		if !done.Incomplete {
+			err = p.cache.Note(key, done)
+		}
+	}
+	if done.Record = nil; done.Incomplete && p.pins != nil {
+		return err
+	}
+	return errors.Join(err, p.cache.Note(cache.Key("digest", done.Digest), done), p.cache.Note(cache.Key("digest", done.Digest, runtimeKey), done))
+}
+
+// snapshot replaces the user's folder with a filtered copy in the cache.
+func (p *Package) snapshot(ctx context.Context) (err error) {
+	filter, source := p.private(), p.Source
+	if p.code, err = tree.Hash(ctx, p.root, filter); err == nil {
+		if dir, exists := p.cache.Tree(cache.Key("source", p.code)); exists {
+			p.root, p.live = dir, false
+			return nil
+		}
+		from := p.root
+		err = p.keep(ctx, cache.Key("folder", p.Pinned), func(to tree.Dir) error {
+			_, err := tree.Copy(ctx, from, to, ".", filter)
+			return err
+		})
+	}
+	if err != nil {
+		return config.Hint(fmt.Errorf("cannot copy %s: %w", p.Pinned, err), "name a readable folder that holds only the server, or name its script")
+	}
+	p.Source, p.live = source, false
+	return nil
+}
+
+func (p *Package) job(dir tree.Dir, own string) *install.Job {
+	return &install.Job{
+		Cache: p.cache, Tree: dir, Own: own, Name: p.Name, Version: p.Version, Pins: p.pins,
+		Published: p.Kind == KindNpm || p.Kind == KindPyPI, Progress: p.options.Progress,
+	}
+}
+
+func (p *Package) addDependencies(ctx context.Context, job *install.Job, hosts runtimes) (err error) {
+	if hosts.node != nil {
+		err = npm.Install(ctx, job, p.registry(), *hosts.node)
+	}
+	if hosts.python != nil && err == nil {
+		err = pypi.Install(ctx, job, pypi.NewIndex(), *hosts.python, pypi.Request{Extras: p.extras, Script: p.script})
+	}
+	return err
+}
+
+func (p *Package) build(ctx context.Context, stage Stage, hosts runtimes) (installed, error) {
+	under := "."
+	switch p.Kind {
+	case KindNpm:
+		under = path.Join("node_modules", p.Name)
+	case KindPyPI:
+		under = p.Name
+	}
+	dir, err := p.cache.Scratch()
+	if err != nil {
+		return installed{}, err
+	}
+	if _, err := tree.Copy(ctx, p.root, dir, under, nil); err != nil {
+		return installed{}, err
+	}
+	job := p.job(dir, path.Join(under, p.own))
+	job.Judged = stage.Run
+	if err := p.addDependencies(ctx, job, hosts); err != nil {
+		return installed{}, err
+	}
+	// Callers mount this folder, so a script must not have made it a link.
+	real, _ := realPath(dir.Join(job.Own))
+	if top, _ := realPath(string(dir)); real != tree.Dir(top).Join(job.Own) {
+		if err := errors.Join(dir.In(func(root *os.Root) error { return root.RemoveAll(strings.Split(job.Own, "/")[0]) }), os.MkdirAll(dir.Join(job.Own), 0o755)); err != nil {
+			return installed{}, err
+		}
+		job.Missing(p.Name, errors.New("an install script removed or replaced its folder"))
+	}
+	done := installed{
+		Result: job.Result, Tree: cache.Key("tree", string(dir)), Subdir: job.Own, Lock: install.LockLines(job.Dependencies), Code: p.code,
+		Kind: p.Kind, Name: p.Name, Version: p.Version, Description: p.Description, Publisher: p.Publisher, Script: p.script,
+		Source: cache.Key("source", p.code), Own: p.own,
+	}
+	if p.pins != nil {
+		done.Lock = p.Lock
+	}
+	done.Digest = p.digest(done.Lock)
+	if len(job.Steps) > 0 {
+		done.Record = stage.Record()
+	}
+	_, err = p.cache.Keep(dir, done.Tree)
+	return done, err
+}
+
+func (p *Package) digest(lock []string) string {
+	if p.Kind == KindPyPI {
+		// Its file differs between platforms, so the lock stands for its own code as well.
+		return install.Digest(p.Pinned, lock)
+	}
+	return install.Digest(fmt.Sprintf("%s %q %q", p.code, p.own, p.script), lock)
+}
+
+// use takes over a tree, if the cache still has it.
+func (p *Package) use(done installed) bool {
+	dir, exists := p.cache.Tree(done.Tree)
+	if exists {
+		p.Tree, p.Subdir, p.Digest, p.Lock = string(dir), done.Subdir, done.Digest, done.Lock
+		p.report(done.Result)
+	}
+	return exists
+}
+
+func (p *Package) report(result install.Result) {
+	p.Dependencies = slices.DeleteFunc(slices.Clone(result.Dependencies), func(d Dependency) bool {
+		return d.Absent || p.Kind == KindPyPI && d.Name == p.Name
+	})
+	step := finding.Coverage{Step: "install", State: finding.Done, Incomplete: result.Incomplete}
+	step.Reason = fmt.Sprintf("dependencies: %d; scripts and builds run: %d", len(p.Dependencies), len(result.Steps))
+	if gaps := result.Gaps; len(gaps) > 0 {
+		if len(gaps) > 5 {
+			gaps = append(gaps[:5:5], fmt.Sprintf("and %d more", len(gaps)-5))
+		}
+		step.State, step.Reason = finding.Partial, strings.Join(gaps, "; ")
+	}
+	p.Coverage = []finding.Coverage{step}
+}
+
+// Resolve fills Dependencies with what an install would choose now. It asks the registries, but
+// runs nothing and writes no tree. What only a build could tell is left out and named in Coverage.
+func (p *Package) Resolve(ctx context.Context) error {
+	var hosts runtimes
+	node, python := p.languages(p.root, p.own)
+	if node {
+		host, _ := npm.HostNode(ctx, p.cache)
+		hosts.node = &host
+	}
+	if python {
+		host := pypi.HostOrUsual(ctx, p.cache)
+		hosts.python = &host
+	}
+	job := p.job(p.root, p.own)
+	err := p.addDependencies(ctx, job, hosts)
+	job.Incomplete = false
+	p.report(job.Result)
+	p.Coverage = slices.DeleteFunc(p.Coverage, func(step finding.Coverage) bool { return step.State == finding.Done })
+	for i := range p.Coverage {
+		p.Coverage[i].Step = "resolve"
+	}
+	return err
+}
