@@ -75,6 +75,10 @@ func (r *recorder) emit(e trace.Event, bounded bool) {
 			keep = minKept
 		}
 	}
+	// The Redactor sees through one layer of encoding; what has more may hide a real secret from it.
+	if !r.Redactor.Empty() && slices.ContainsFunc(e.Matches, func(m trace.Match) bool { return strings.Contains(m.Encoding, "+") }) {
+		e.Data = ""
+	}
 	// Redaction comes first, so that a cut cannot leave half a secret.
 	clean := func(text string, size int) string {
 		text = r.Redactor.String(text[:min(len(text), size+maxKept)])

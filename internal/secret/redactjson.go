@@ -23,11 +23,11 @@ func (r *Redactor) nestedJSON(data []byte, depth int) []byte {
 		if token[0] == '"' {
 			_ = json.Unmarshal(token, &text) // A broken string is redacted as it stands.
 		}
-		redacted := r.String(text)
-		if depth > 0 && r.containsEscaped([]byte(redacted)) {
-			redacted = string(r.nestedJSON([]byte(redacted), depth-1))
+		inner := []byte(text)
+		if depth > 0 && r.containsEscaped(inner) {
+			inner = r.nestedJSON(inner, depth-1)
 		}
-		if redacted != text {
+		if redacted := string(r.Bytes(inner)); redacted != text {
 			token = []byte(`"` + escapeJSON(redacted) + `"`)
 		}
 		out = append(out, token...)

@@ -102,11 +102,20 @@ var spellings = []func(string) string{
 	func(s string) string { return escapeJSON(escapeJSON(s)) },
 	func(s string) string { return strings.ReplaceAll(escapeJSON(s), "/", `\/`) },
 	func(s string) string { quoted, _ := json.Marshal(s); return string(quoted[1 : len(quoted)-1]) },
+	asHostName,
 	url.QueryEscape,
 	url.PathEscape,
 	func(s string) string { return percentEncode(s, "-_.!~*'()", "0123456789ABCDEF") },
 	func(s string) string { return percentEncode(s, "-_.~/", "0123456789ABCDEF") },
 	func(s string) string { return percentEncode(s, "-_.~", "0123456789abcdef") },
+}
+
+// asHostName folds case, as DNS does, unless text is so short that this could match ordinary words.
+func asHostName(text string) string {
+	if len(text) < minStandIn {
+		return text
+	}
+	return strings.ToLower(text)
 }
 
 func escapeJSON(text string) string {

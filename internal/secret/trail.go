@@ -109,19 +109,25 @@ func (t *Trail) extend(key laneKey, field []byte) []trace.Match {
 // fields cuts data in the ways that could isolate a piece from the counters and names around it.
 func fields(data []byte) [][]byte {
 	var words [][]byte
-	var long, longest []byte
+	var long, longest, decoded []byte
 	for from, to := range runs(data, isBase64, 1) {
 		word := withoutCounter(data[from:to])
 		words = append(words, word)
 		if len(word) >= minEncoded {
 			long = append(long, word...)
 		}
+		// Short pieces that were each put in base64 do not join up until they are decoded.
+		if len(word) < minEncoded && len(word) > 1 {
+			if piece := radixes()[0].decode(word); mostlyText(piece) {
+				decoded = piece
+			}
+		}
 		if len(word) > len(longest) {
 			longest = word
 		}
 	}
 	lastSegment := data[bytes.LastIndexByte(data, '/')+1:]
-	return slices.Concat([][]byte{data, long, longest, lastSegment}, words[:min(len(words), maxPieceLanes)])
+	return slices.Concat([][]byte{data, long, longest, lastSegment, decoded}, words[:min(len(words), maxPieceLanes)])
 }
 
 // withoutCounter drops a leading "12-" or "12_".

@@ -128,7 +128,7 @@ type Request struct {
 type Match struct {
 	// Name is the name that the value is watched under.
 	Name string `json:"name"`
-	// Where is "dns", "host", "url", "query:NAME", "header:NAME", "body", "stream", "argv", "file" or "result".
+	// Where is "dns", "host", "url", "query:NAME", "header:NAME", "body", "body:FIELD", "stream", "argv", "file" or "result".
 	Where string `json:"where"`
 	// Encoding is "plain", or the layers that hid it, such as "base64+gzip" or "hex+split".
 	Encoding string `json:"encoding"`
