@@ -97,7 +97,7 @@ func rehost(value string) string {
 func (b *builder) text(s schema, at Field) string {
 	var pattern *regexp.Regexp
 	if source := s.text("pattern"); source != "" && len(source) < maxLength {
-		pattern, _ = regexp.Compile(source)
+		pattern, _ = regexp.Compile(lookAround().ReplaceAllString(source, ""))
 	}
 	least, _ := s.number("minLength")
 	most, bounded := s.number("maxLength")
@@ -151,7 +151,7 @@ func (b *builder) candidates(s schema, at Field) []string {
 		}
 	}
 	if words.Ends("id") {
-		guessed = append(guessed, "1", "abc123")
+		guessed = append([]string{"1", "abc123"}, guessed...)
 	}
 	if b.creates() && words.Ends("name title key slug") {
 		// What is created needs a name that is not taken.
