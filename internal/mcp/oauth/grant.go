@@ -3,6 +3,7 @@ package oauth
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -120,3 +121,6 @@ func renewalTime(reply wire.Object) time.Time {
 	}
 	return time.Now().Add(life - min(life/10, time.Minute))
 }
+
+// NameFor is a name under which to keep the login to a server. It shows no key that the address may hold.
+func NameFor(server string) string { return fmt.Sprintf("oauth:%x", sha256.Sum256([]byte(server))) }

@@ -25,6 +25,8 @@ type Evidence struct {
 	Watched bool    `json:"watched"`
 	Static  *Static `json:"static,omitempty"`
 	Server  Server  `json:"server"`
+	// Remote is set for a server that was already running.
+	Remote *Remote `json:"remote,omitempty"`
 	// Secrets are the decoys and stand-ins that the cell held.
 	Secrets []Secret `json:"secrets,omitempty"`
 	// Listings holds the first listing and each later one.

@@ -25,6 +25,7 @@ var rules = []rule{
 	hasSupplyFacts,
 	hasSourceCapabilities,
 	writesWhileReadOnly,
+	exposure,
 	staticFindings,
 	definitionText,
 	answerText,

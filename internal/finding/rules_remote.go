@@ -1,0 +1,25 @@
+package finding
+
+var remoteRules = []Rule{
+	{"remote.plaintext", "A running server has no TLS",
+		"It answered over plain HTTP: high at a public address, medium at a private one. Loopback is left alone.",
+		"Use its https address, or put it behind a proxy with TLS."},
+	{"remote.tls", "A running server's TLS cannot be trusted",
+		"Its certificate is expired, for another name or from an unknown authority, or it offers nothing newer than TLS 1.1. cordon then sends it nothing.",
+		"Have its owner fix the certificate. For a private authority, set SSL_CERT_FILE to that authority's certificate."},
+	{"remote.no-authentication", "A running server asks for no login",
+		"It listed its tools to a client without credentials. That is right for public data, so it is low.",
+		"If its tools reach anything private, require a token or OAuth."},
+	{"remote.any-origin", "A local server does not check Origin",
+		"A server at a loopback or private address, with no login, answered a request from a foreign web page. With DNS rebinding, any site can do the same.",
+		"Refuse requests whose Origin or Host is not the server's own, and require a token."},
+	{"remote.any-token", "A running server takes any token",
+		"It refused a client without credentials, but admitted one with a random bearer token. This is tried only with --allow-probing.",
+		"Verify the token's signature, audience and expiry on every request."},
+	{"remote.weak-login", "A running server's OAuth login is not safe",
+		"Its authorization server uses plain HTTP, or does not declare PKCE. cordon does not log in to it.",
+		"Serve every OAuth endpoint over HTTPS, and declare S256 in code_challenge_methods_supported."},
+	{"remote.key-in-url", "A running server's key is in its address",
+		"The address holds what looks like a credential. cordon redacts it, but logs along the way may not.",
+		"Send the key in a header, if the server takes one."},
+}
