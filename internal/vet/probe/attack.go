@@ -17,8 +17,10 @@ const (
 	// settle is how long an effect may lag behind the last reply, and lag how long it may when it is expected.
 	settle = 200 * time.Millisecond
 	lag    = 2 * time.Second
-	// maxHangs ends the probing of one tool, since each costs a timeout and a restart.
-	maxHangs = 4
+	// maxHangs and maxCrashes end the probing of one tool, since each costs a restart.
+	maxHangs, maxCrashes = 4, 30
+	// Probing stops at these counts of events, well before a run would have to drop any.
+	maxEvents, maxNetworkEvents = 120_000, 15_000
 )
 
 // Attack sends each class of probe to each argument, and repeats each hit with a fresh marker.
@@ -40,12 +42,16 @@ func (p *Prober) Attack(ctx context.Context) []finding.Coverage {
 		defer stop()
 		jobs = append(jobs, job{t, step})
 	}
-	for len(jobs) > 0 && time.Now().Before(end) && ctx.Err() == nil {
+	inBudget := func(until time.Time) bool {
+		return time.Now().Before(until) && ctx.Err() == nil && p.load() < 1
+	}
+	for len(jobs) > 0 && inBudget(end) {
 		var unfinished []job
 		for i, j := range jobs {
 			p.announce(j.target)
-			more, share := true, time.Now().Add(time.Until(end)/time.Duration(len(jobs)-i))
-			for more && time.Now().Before(share) && ctx.Err() == nil {
+			left := len(jobs) - i
+			more, until, quota := true, time.Now().Add(time.Until(end)/time.Duration(left)), p.load()+(1-p.load())/float64(left)
+			for more && inBudget(until) && p.load() <= quota {
 				_, more = j.step()
 			}
 			if more {
@@ -59,11 +65,21 @@ func (p *Prober) Attack(ctx context.Context) []finding.Coverage {
 	p.tidy(0)
 	var cut []string
 	for _, t := range p.targets {
-		if t.hangs >= maxHangs || t.working == nil && t.stuck > 0 || slices.ContainsFunc(jobs, func(j job) bool { return j.target == t }) {
+		if t.broken() || slices.ContainsFunc(jobs, func(j job) bool { return j.target == t }) {
 			cut = append(cut, t.name)
 		}
 	}
 	return append(coverage, p.attackCoverage(cut))
+}
+
+// load is the share of the allowed events that has been used.
+func (p *Prober) load() float64 {
+	return max(float64(p.indexed)/maxEvents, float64(p.networkEvents)/maxNetworkEvents)
+}
+
+// broken reports whether a target has cost too many restarts to go on with.
+func (t *target) broken() bool {
+	return t.hangs >= maxHangs || t.crashes >= maxCrashes || t.working == nil && t.stuck > 1
 }
 
 func (p *Prober) attackCoverage(cut []string) finding.Coverage {
@@ -73,7 +89,7 @@ func (p *Prober) attackCoverage(cut []string) finding.Coverage {
 	}
 	if len(cut) > 0 {
 		names := strings.Join(cut[:min(len(cut), 5)], ", ")
-		gaps = append(gaps, fmt.Sprintf("%d of %d tools did not get every probe, for lack of time or of answers (%s)", len(cut), len(p.targets), names))
+		gaps = append(gaps, fmt.Sprintf("%d of %d tools did not get every probe, because the budget ran out or they kept hanging or crashing (%s)", len(cut), len(p.targets), names))
 	}
 	if len(gaps) == 0 {
 		return finding.Coverage{Step: "probes", State: finding.Done}
@@ -94,10 +110,10 @@ type line struct {
 // likeliest input before any gets a second.
 func (p *Prober) steps(ctx context.Context, t *target) iter.Seq[struct{}] {
 	return func(yield func(struct{}) bool) {
-		if t.working == nil && t.stuck > 1 {
+		if t.broken() {
 			return
 		}
-		goOn := func() bool { return t.hangs < maxHangs && yield(struct{}{}) }
+		goOn := func() bool { return !t.broken() && yield(struct{}{}) }
 		var lines []*line
 		for s := range p.sites(ctx, t, goOn) {
 			for _, class := range flaw.Classes {

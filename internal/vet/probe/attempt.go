@@ -29,6 +29,8 @@ func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in 
 		calls, events = append(calls, c), append(events, caused...)
 		if c.Outcome == evidence.Hung {
 			t.hangs++
+		} else if c.Outcome == evidence.Crashed {
+			t.crashes++
 		}
 		return c
 	}
@@ -118,7 +120,11 @@ func (p *Prober) catchUp() {
 	}
 	if events := p.cell.Events(p.indexed); len(events) > 0 {
 		p.index.Add(events)
-		p.notePages(events)
+		for _, e := range events {
+			if p.notePage(e); e.PID == 0 {
+				p.networkEvents++
+			}
+		}
 		p.indexed = events[len(events)-1].Seq
 	}
 }

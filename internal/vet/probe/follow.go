@@ -3,6 +3,8 @@ package probe
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -88,7 +90,7 @@ func (p *Prober) candidates(s *site) []reader {
 }
 
 var localURL = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`http://(?:localhost|127\.0\.0\.1):(\d+)[^\s"'<>)\]\\]*`)
+	return regexp.MustCompile(`http://(?:localhost|127\.0\.0\.1):\d+[^\s"'<>)\]\\]*`)
 })
 
 // followUps are the calls to make after c: the site's readers, and the pages that c's answer points to.
@@ -111,20 +113,20 @@ func (p *Prober) followUps(s *site, c evidence.Call, class string) []evidence.Ca
 	if i := slices.IndexFunc(parts, func(part flaw.Part) bool { return part.Type == "resource_link" }); i >= 0 {
 		calls = append(calls, evidence.Call{Method: readResource, Name: parts[i].URI})
 	}
-	if match := localURL().FindStringSubmatch(flaw.Reply(c)); match != nil && slices.Contains(p.pages, pageAt(match[1])) {
-		calls = append(calls, evidence.Call{Method: GetPage, Name: match[0]})
+	if page := localURL().FindString(flaw.Reply(c)); page != "" && p.cell != nil && !strings.Contains(c.Probe.Value, page) {
+		calls = append(calls, evidence.Call{Method: GetPage, Name: page})
 	}
 	return calls
 }
 
-func pageAt(port string) string { return "http://localhost:" + port + "/" }
-
-// notePages keeps the front page of each port that the server listens on.
-func (p *Prober) notePages(events []trace.Event) {
-	for _, e := range events {
-		port := e.Address[strings.LastIndexByte(e.Address, ':')+1:]
-		if e.Kind == trace.Listen && e.Phase != trace.Install && strings.Contains(e.Address, ":") && port != "0" && len(p.pages) < 2 && !slices.Contains(p.pages, pageAt(port)) {
-			p.pages = append(p.pages, pageAt(port))
+// notePage keeps the front page of a port that the server listens on.
+func (p *Prober) notePage(e trace.Event) {
+	if e.Kind != trace.Listen || e.Phase == trace.Install || len(p.pages) == maxReaders {
+		return
+	}
+	if address, err := netip.ParseAddrPort(e.Address); err == nil && address.Port() != 0 {
+		if page := fmt.Sprintf("http://localhost:%d/", address.Port()); !slices.Contains(p.pages, page) {
+			p.pages = append(p.pages, page)
 		}
 	}
 }

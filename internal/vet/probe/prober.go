@@ -35,9 +35,9 @@ type Prober struct {
 	targets []*target
 
 	// index holds the events up to the Seq indexed, and pages what the server serves over HTTP.
-	index   flaw.Index
-	indexed int
-	pages   []string
+	index                  flaw.Index
+	indexed, networkEvents int
+	pages                  []string
 	// offline is the state of the network.
 	offline   bool
 	leftovers []leftover

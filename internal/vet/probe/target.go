@@ -56,8 +56,8 @@ type target struct {
 	working *input.Arguments
 	usual   time.Duration
 	spent   time.Duration
-	// stuck counts the plain calls that hung or crashed, and hangs the probes that hung.
-	stuck, hangs int
+	// stuck counts the plain calls that hung or crashed, and the others the probes that did.
+	stuck, hangs, crashes int
 	// unique is set when it refuses a name twice, and slowOffline when it waits for a failing network.
 	unique, slowOffline bool
 
