@@ -67,6 +67,9 @@ func command(e trace.Event) (program string, args []string) {
 }
 
 func argumentInputs(s Site, marker string) []Input {
+	if !s.inCell() {
+		return nil
+	}
 	var programs []string
 	for _, e := range s.Tracer.Events {
 		program, _ := command(e)
