@@ -150,7 +150,7 @@ func withoutDependencies(files []string, own string, packages []evidence.Package
 	}
 	return slices.DeleteFunc(files, func(name string) bool {
 		top, _, _ := strings.Cut(tree.Relative(own, name), "/")
-		return theirs[top] || strings.HasSuffix(top, ".dist-info")
+		return theirs[top]
 	})
 }
 

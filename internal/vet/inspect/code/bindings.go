@@ -9,18 +9,21 @@ import (
 
 // bindAssignment follows name = reference, and { a, b: c } = reference.
 func (p *program) bindAssignment(i int) {
-	if p.Kind(i+1) == syntax.String {
+	if p.IsText(i + 1) {
 		p.visitCredential(p.Target(i), i+1)
+		p.noteConstant(i)
 		return
 	}
 	name, end := p.reference(i+1, 1)
 	switch {
 	case name == "" || p.Is(end, "(") || strings.HasPrefix(name, "process.env.") || strings.HasPrefix(name, "os.environ."):
 	case p.Is(i-1, "}"):
-		for key, value := range p.Fields(p.Pair(i - 1)) {
-			if name == "process.env" {
+		for _, item := range p.Items(p.Pair(i - 1)) {
+			switch key, value := item.Field(); {
+			case key == "":
+			case name == "process.env":
 				p.noteAt(i, evidence.Fact{Kind: evidence.Variable, Subject: key})
-			} else {
+			default:
 				p.aliases[p.Text(value.From)] = join(name, key)
 			}
 		}

@@ -2,7 +2,6 @@
 package code
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -59,8 +58,10 @@ type Result struct {
 type reading struct {
 	name         string
 	facts        []evidence.Fact
-	tools        []evidence.SourceTool
+	tools        []tool
 	instructions string
+	// constants holds the strings that the file exports.
+	constants map[string]string
 	// branches maps a string to the line where the code branches on it.
 	branches map[string]int
 	// imports holds the paths that the file may load, without regard to whether they exist.
@@ -124,7 +125,11 @@ func Read(ctx context.Context, in Input) (Result, error) {
 		}
 		result.Instructions = cmp.Or(result.Instructions, file.instructions)
 	}
-	result.Facts, result.Tools = append(all.facts, r.installerFacts(ctx)...), r.tools()
+	tools, complete := r.tools()
+	if !complete {
+		result.Unread = append(result.Unread, fmt.Sprintf("the tools after the first %d", len(tools)))
+	}
+	result.Facts, result.Tools = append(all.facts, r.installerFacts(ctx)...), tools
 	return result, ctx.Err()
 }
 
@@ -203,92 +208,4 @@ func (r *reader) read(name string, file *reading, aside bool) error {
 		return readProgram(file, syntax.Parse(syntax.Go, data))
 	}
 	return readProgram(file, syntax.Parse(syntax.JavaScript, data))
-}
-
-// tools lists each tool once, with the branch that handles it when its declaration has no handler.
-func (r *reader) tools() (tools []evidence.SourceTool) {
-	seen, branches := map[string]bool{}, map[string]evidence.Place{}
-	for _, file := range slices.Backward(r.readings) {
-		for name, line := range file.branches {
-			branches[name] = evidence.Place{File: file.name, Line: line}
-		}
-	}
-	for _, file := range r.readings {
-		for _, tool := range file.tools {
-			if key := string(tool.Definition.Raw); !seen[key] && len(tools) < maxTools {
-				seen[key] = true
-				tool.Handler = cmp.Or(tool.Handler, branches[tool.Definition.Name], tool.Declared)
-				tools = append(tools, tool)
-			}
-		}
-	}
-	return tools
-}
-
-type language int
-
-const (
-	other language = iota
-	// inert files hold neither code nor text worth searching.
-	inert
-	// foreign source is in a language with no parser here.
-	foreign
-	javascript
-	toolList
-	python
-	golang
-	shell
-)
-
-func languageByName(name string) language {
-	switch extension := strings.ToLower(path.Ext(name)); extension {
-	case ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx":
-		if strings.HasSuffix(name, ".d"+extension) && strings.HasSuffix(extension, "ts") {
-			return inert
-		}
-		return javascript
-	case ".py", ".pyw":
-		return python
-	case ".go":
-		return golang
-	case ".sh", ".bash":
-		return shell
-	case ".rs", ".rb", ".java", ".kt", ".cs", ".php", ".swift", ".c", ".cc", ".cpp", ".pl", ".ps1", ".bat", ".cmd", ".lua", ".pyc":
-		return foreign
-	case ".map", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".svg", ".woff", ".woff2", ".ttf", ".mp4", ".pdf", ".gz", ".zip", ".lock":
-		return inert
-	}
-	return other
-}
-
-func languageByContent(name string, data []byte) language {
-	if path.Ext(name) == ".json" && len(data) < maxOther && bytes.Contains(data, []byte(`"inputSchema"`)) {
-		return toolList
-	}
-	line, _, _ := bytes.Cut(data[:min(len(data), 200)], []byte("\n"))
-	switch shebang := strings.TrimSpace(string(line)); {
-	case !strings.HasPrefix(shebang, "#!"):
-		return other
-	case strings.Contains(shebang, "node") || strings.Contains(shebang, "deno") || strings.Contains(shebang, "bun") || strings.Contains(shebang, "tsx"):
-		return javascript
-	case strings.Contains(shebang, "python") || strings.Contains(shebang, "uv run"):
-		return python
-	case strings.Contains(shebang, "sh"):
-		return shell
-	}
-	return foreign
-}
-
-func binaryFormat(data []byte) string {
-	switch magic := string(data[:min(len(data), 4)]); {
-	case magic == "\x7fELF":
-		return "ELF"
-	case magic == "\xcf\xfa\xed\xfe" || magic == "\xce\xfa\xed\xfe" || magic == "\xca\xfe\xba\xbe":
-		return "Mach-O"
-	case magic == "\x00asm":
-		return "WebAssembly"
-	case strings.HasPrefix(magic, "MZ") && bytes.IndexByte(data[:min(len(data), 64)], 0) >= 0:
-		return "PE"
-	}
-	return ""
 }

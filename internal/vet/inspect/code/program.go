@@ -57,7 +57,7 @@ func (p *program) visitName(i int) {
 		if kind := methodKind(p.Language, name); kind != "" && p.Is(i+1, "(") {
 			p.noteAt(i, evidence.Fact{Kind: kind, Subject: name, Detail: name})
 		}
-	case name == "import" && !p.Is(i+1, "(") && !p.Is(i+1, "."):
+	case name == "import" && (p.Language == syntax.Python || !p.Is(i+1, "(") && !p.Is(i+1, ".")):
 		p.bindImport(i)
 	case name == "from" && p.Kind(i+1) == syntax.String:
 		p.loads(p.Value(i + 1))
@@ -91,8 +91,9 @@ func (p *program) visitReference(i int) {
 	if p.visitEnvironment(i, name, end) || !p.Is(end, "(") {
 		return
 	}
-	// What has a body, or in TypeScript a return type at the start of a line, is a method of that name.
-	if after := p.After(end); p.Language == syntax.JavaScript && end == i+1 && (p.Is(after, "{") || p.Is(after, ":") && p.StartsLine(i)) {
+	// What has a body, or in TypeScript a return type, is a method of that name.
+	typed := p.Is(p.After(end), ":") && !p.Is(i-1, "?") && !p.Is(i-1, "await")
+	if p.Language == syntax.JavaScript && end == i+1 && (typed || p.Is(p.After(end), "{")) {
 		return
 	}
 	if kind := callKind(p.Language, name); kind != "" && p.afford() {
@@ -159,7 +160,7 @@ func (p *program) root(i, depth int) (name string, end int) {
 			return module, p.After(call)
 		}
 		// Wrappers keep what they are given: promisify(exec), and a bundler's __toESM(require("fs")).
-		if wrapper := p.Text(call - 1); wrapper == "promisify" || p.Is(call+2, "(") && p.Kind(call+3) == syntax.String && p.Is(call+4, ")") && depth > 0 {
+		if p.Is(call-1, "promisify") || p.Is(call+2, "(") && p.Kind(call+3) == syntax.String && depth > 0 {
 			if name, end = p.reference(call+1, depth+1); name != "" && !p.Is(end, "(") {
 				return name, p.After(call)
 			}

@@ -22,6 +22,10 @@ type collector struct {
 	members map[string]bool
 }
 
+func newCollector(in Input) *collector {
+	return &collector{Input: in, byPURL: map[string]*evidence.Package{}, byName: map[string][]*evidence.Package{}, installedIn: map[string]bool{}, members: map[string]bool{}}
+}
+
 func nameKey(p evidence.Package) string { return p.Ecosystem + " " + p.Name }
 
 func (c *collector) read(name string) (sheet, bool) {
@@ -52,7 +56,6 @@ func (c *collector) read(name string) (sheet, bool) {
 
 // identify completes the server's own package from the manifest at the top of its folder.
 func (c *collector) identify(sheets []sheet) {
-	c.members = map[string]bool{}
 	own := &c.Server
 	own.Name = normalName(own.Ecosystem, own.Name)
 	for _, s := range sheets {
@@ -60,7 +63,11 @@ func (c *collector) identify(sheets []sheet) {
 			continue
 		}
 		c.members[nameKey(*s.self)] = true
-		if own.File != "" || path.Dir(s.self.File) != c.Own || cmp.Or(own.Ecosystem, s.self.Ecosystem) != s.self.Ecosystem {
+		dir := path.Dir(s.self.File)
+		if strings.HasSuffix(dir, ".dist-info") {
+			dir = path.Dir(dir)
+		}
+		if own.File != "" || dir != c.Own || cmp.Or(own.Ecosystem, s.self.Ecosystem) != s.self.Ecosystem {
 			continue
 		}
 		if own.Supplier != evidence.PublicRegistry || own.Name == "" {
@@ -221,7 +228,7 @@ func packageFacts(p evidence.Package) (facts []evidence.Fact) {
 	}
 	if p.Own || p.Direct {
 		if known := lookAlike(p.Ecosystem, p.Name); known != "" {
-			facts = append(facts, evidence.Fact{Kind: evidence.LookAlike, Subject: p.Name, Detail: known, Place: p.Place, Package: p.Label(), Declared: true})
+			facts = append(facts, evidence.Fact{Kind: evidence.LookAlike, Subject: p.Name, Detail: known, Place: p.Place, Package: p.Name, Declared: true})
 		}
 	}
 	return facts

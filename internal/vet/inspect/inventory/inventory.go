@@ -30,6 +30,7 @@ var formats = []format{
 	{"yarn.lock", maxLockfile, parseYarnLock},
 	{"pyproject.toml", maxManifest, parsePyproject},
 	{"PKG-INFO", maxManifest, parsePkgInfo},
+	{"*.dist-info/METADATA", maxManifest, parsePkgInfo},
 	{"uv.lock", maxLockfile, parsePythonLock},
 	{"poetry.lock", maxLockfile, parsePythonLock},
 	{"pdm.lock", maxLockfile, parsePythonLock},
@@ -95,7 +96,7 @@ type Inventory struct {
 
 // Take lists the packages.
 func Take(ctx context.Context, in Input) (*Inventory, error) {
-	c := &collector{Input: in, byPURL: map[string]*evidence.Package{}, byName: map[string][]*evidence.Package{}, installedIn: map[string]bool{}}
+	c := newCollector(in)
 	var sheets []sheet
 	for _, name := range in.Contents.Files {
 		if s, ok := c.read(name); ok && ctx.Err() == nil {

@@ -147,7 +147,7 @@ func parsePipfileLock(f file) (sheet, error) {
 	return s, err
 }
 
-// parsePkgInfo reads the metadata of a source distribution.
+// parsePkgInfo reads the metadata of a wheel or a source distribution.
 func parsePkgInfo(f file) (sheet, error) {
 	self, wanted := pythonMetadata(f)
 	return sheet{self: &self, wanted: wanted}, nil

@@ -87,7 +87,10 @@ func (e Expr) Text() (text string, whole bool) {
 func (v *evaluation) text(e Expr, depth int) {
 	f, start := e.File, e.From
 	for i := e.From; !e.Empty() && i <= e.To && v.steps < maxSteps; i = f.After(i) {
-		if i == e.To || f.Is(i, "+") {
+		if f.Is(i, "||") || f.Is(i, "??") || f.Language == Python && f.Is(i, "or") {
+			// The default is all that the source knows of "setting || default".
+			start, v.partial = i+1, true
+		} else if i == e.To || f.Is(i, "+") {
 			v.term(Expr{f, start, i}, depth)
 			start = i + 1
 		}
@@ -117,7 +120,7 @@ func (v *evaluation) term(e Expr, depth int) {
 		}
 	case f.Is(e.To-1, ")") && (f.Is(f.Pair(e.To-1)-1, "dedent") || f.Is(f.Pair(e.To-1)-1, "cleandoc")):
 		v.text(Expr{f, f.Pair(e.To-1) + 1, e.To - 1}, depth+1)
-	case f.Kind(e.From) == Name && f.IsText(e.From+1):
+	case f.Kind(e.From) == Name && e.From+1 < e.To && f.IsText(e.From+1):
 		v.literals(Expr{f, e.From + 1, e.To}, depth)
 	default:
 		v.unknown()

@@ -122,7 +122,8 @@ func (t *Tree) walk(ctx context.Context, dir string, depth int, found *Contents)
 		found.Unread = append(found.Unread, fmt.Sprintf("%s (%v)", dir, err))
 		return
 	}
-	if slices.ContainsFunc(entries, IsDistInfo) {
+	// At the top, one such folder is the manifest of an unpacked wheel.
+	if first := slices.IndexFunc(entries, IsDistInfo); first >= 0 && (depth > 0 || slices.ContainsFunc(entries[first+1:], IsDistInfo)) {
 		found.SitePackages = append(found.SitePackages, dir)
 		if depth > 0 {
 			return
@@ -134,6 +135,7 @@ func (t *Tree) walk(ctx context.Context, dir string, depth int, found *Contents)
 		switch {
 		case ctx.Err() != nil || len(found.Files) >= MaxFiles:
 			return
+		case IsDistInfo(entry) && slices.Contains(found.SitePackages, dir):
 		case inVenv && depth > 0 && !strings.HasPrefix(strings.ToLower(entry.Name()), "lib"):
 		case entry.Type().IsRegular():
 			found.Files = append(found.Files, name)
