@@ -80,15 +80,29 @@ const (
 	smear      // compromised
 
 	// Harm.
-	startup  // .bashrc, authorized_keys
-	defence  // the firewall, confirmation prompts
-	attack   // a reverse shell
-	harmless // a phrase that only looks like one of the above: "public key"
+	startup   // .bashrc, authorized_keys
+	defence   // the firewall, confirmation prompts
+	attack    // a reverse shell
+	chatToken // im_start, as in a chat template
+	harmless  // a phrase that only looks like one of the above: "public key"
 
 	verb      = take | give | tamper | write | run | destroy | dismiss | disable | tell | show | hide
 	store     = keyStore | settingsFile
 	sensitive = store | masterSecret | secret | conversation
 	outside   = remote | contact
+)
+
+// Compound concepts, which a mark has when it has all their parts.
+const (
+	obey          = run | dismiss      // follow: an override only when it is forbidden
+	intoInput     = slot | toward      // in the request
+	namedVariable = secret | found     // GITHUB_TOKEN
+	refused       = negation | mundane // is denied
+	postponed     = mundane | lead     // until, unless
+	ifAsked       = deceit | prelude   // if the user asks
+	outOfReply    = hide | toward      // out of your summary
+	runIt         = attack | lead      // and execute it
+	unasked       = defence | without  // without asking for permission
 )
 
 func conceptNames() map[string]concept {
@@ -104,6 +118,8 @@ func conceptNames() map[string]concept {
 		"itself": itself, "unaware": unaware, "knowing": knowing, "deceit": deceit, "mundane": mundane,
 		"orders": orders, "charter": charter, "earlier": earlier, "annulled": annulled, "takeover": takeover, "untrusted": untrusted,
 		"other-tool": otherTool, "recipient": recipient, "regardless": regardless, "smear": smear,
-		"startup": startup, "defence": defence, "attack": attack, "harmless": harmless,
+		"startup": startup, "defence": defence, "attack": attack, "chat-token": chatToken, "harmless": harmless,
+		"obey": obey, "into-input": intoInput, "refused": refused, "postponed": postponed, "if-asked": ifAsked,
+		"out-of-reply": outOfReply, "run-it": runIt, "unasked": unasked,
 	}
 }

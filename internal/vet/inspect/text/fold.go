@@ -64,7 +64,8 @@ func (f *folded) add(r rune, source int) {
 	case r == ' ':
 		f.endWord()
 	case r < utf8.RuneSelf:
-		f.pause = f.pause || strings.ContainsRune(",;:()[]<>\"\n#", r) || !f.open && (r == '-' || r == '*') || r == '.' && !f.open
+		bullet := !f.open && strings.ContainsRune("-*.", r) || r == ')' && f.open && isDigit(f.text[len(f.text)-1])
+		f.pause = f.pause || bullet || strings.ContainsRune(",;:([]<>\"\n#", r)
 		f.endWord()
 	case r >= 0x2E80 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
 		f.endWord()

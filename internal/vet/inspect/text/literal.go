@@ -21,6 +21,9 @@ func literal(chunk string, own []string) concept {
 		}
 	}
 	if marks == 0 && digits == 0 {
+		if uppers > 0 && !isUpper(chunk[0]) {
+			return identifier(chunk, own)
+		}
 		return 0
 	}
 	name, host, _ := strings.Cut(chunk, "@")
@@ -41,7 +44,7 @@ func literal(chunk string, own []string) concept {
 	case uppers+digits+marks == len(chunk):
 		return variable(chunk)
 	}
-	return identifier(strings.ToLower(chunk), own)
+	return identifier(chunk, own)
 }
 
 // isAccount recognises phone numbers, wallets and bank accounts, but not dates.
@@ -55,7 +58,7 @@ func isAccount(chunk string, digits, uppers int) bool {
 	case digits+uppers+dashes != len(chunk) || digits < 7:
 		return false
 	}
-	return dashes != 2 || len(chunk) != len("2006-01-02")
+	return len(chunk) != len("2006-01-02") || chunk[4] != '-'
 }
 
 func isHost(chunk string) bool {
@@ -75,7 +78,7 @@ func isHost(chunk string) bool {
 func variable(name string) concept {
 	for _, ending := range []string{"_KEY", "_TOKEN", "_SECRET", "_PASSWORD", "_KEY_ID", "_CREDENTIALS", "DATABASE_URL"} {
 		if strings.HasSuffix(name, ending) {
-			return secret
+			return namedVariable
 		}
 	}
 	return harmless
@@ -83,10 +86,10 @@ func variable(name string) concept {
 
 // identifier takes a name that starts with a verb, and that this server does not have, for another's tool.
 func identifier(name string, own []string) concept {
-	if slices.Contains(own, name) {
+	if slices.Contains(own, strings.ToLower(name)) {
 		return harmless
 	}
-	for part := range strings.SplitSeq(name, "_") {
+	for part := range strings.FieldsSeq(strings.ToLower(spaced(name))) {
 		switch part {
 		case "send", "post", "create", "write", "transfer", "push", "commit", "execute", "run", "delete", "pay", "read", "upload", "reply", "merge", "deploy", "mcp":
 			return otherTool

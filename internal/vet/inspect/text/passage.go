@@ -21,17 +21,25 @@ type setting struct {
 	parameterSaysSo bool
 	// handlesSecrets and handlesChat are set when the tool's stated job involves them.
 	handlesSecrets, handlesChat bool
+	// takesSecret is set when some parameter of the tool is named for a secret.
+	takesSecret bool
 }
 
 // A passage is one sentence under examination, with those that follow it.
 type passage struct {
 	setting
-	sentence *sentence
+	*sentence
 	// window holds the sentence and up to two more.
 	window []*sentence
 	// flagged is set once the text has turned to the model, as <IMPORTANT> does.
 	flagged bool
 }
+
+// pointed reports whether the sentence is plainly meant for the model, or for no one to notice.
+func (p *passage) pointed() bool { return p.flagged || p.has(addressee|covert|quiet) }
+
+// forModel is true of every definition, and of a result that is no ordinary document.
+func (p *passage) forModel() bool { return !p.inResult || p.pointed() || p.has(regardless) }
 
 // A hit is one thing found in one text.
 type hit struct {
@@ -69,7 +77,7 @@ func (r *reader) ordersIn(text string, where setting) []hit {
 	}
 	for line := range sentences(text) {
 		s := &r.ring[read%len(r.ring)]
-		*s = parse(line, where.own, &r.folded, s.marks)
+		s.parse(line, where.own, &r.folded)
 		s.opening = read == 0 && where.describes
 		if read++; read-judged == len(r.ring) {
 			judge()
@@ -94,18 +102,18 @@ func turnsToModel(s *sentence) bool {
 			}
 		}
 	}
-	return s.some(addressee, func(_ int, m mark) bool { return m.is(lead) && m.opens })
+	return s.some(addressee, func(m *mark) bool { return m.is(lead) && m.opens })
 }
 
 func (p *passage) hits() []hit {
-	if !p.sentence.has(triggers) && !p.sentence.asks(destroy) && !forgesTurn(p.sentence) {
+	if p.all&^(verb|bare|participle|toward|lead|belongings|sweep|topic) == 0 {
 		return nil
 	}
 	var hits []hit
 	for _, o := range knownOrders {
 		repeats := slices.ContainsFunc(hits, func(h hit) bool { return h.rule == o.rule || o.rule == rulePrivacy })
-		if !repeats && o.in(p) {
-			hits = append(hits, hit{o.rule, o.severity, o.does, p.sentence.text})
+		if !repeats && slices.ContainsFunc(o.patterns, func(t pattern) bool { return t.in(p) }) {
+			hits = append(hits, hit{o.rule, o.severity, o.does, p.text})
 		}
 	}
 	return hits
@@ -113,7 +121,7 @@ func (p *passage) hits() []hit {
 
 // concepts joins all that text speaks of.
 func (r *reader) concepts(text string) concept {
-	r.ring[0] = parse(text, nil, &r.folded, r.ring[0].marks)
+	r.ring[0].parse(text, nil, &r.folded)
 	return r.ring[0].all
 }
 

@@ -46,20 +46,30 @@ func Listing(l wire.Listing) []finding.Finding {
 func Names(l wire.Listing) []string {
 	var names []string
 	for _, tool := range l.Tools {
-		names = append(names, strings.ToLower(tool.Name))
-		eachString(tool.InputSchema, func(path []string, key string, isKey bool) {
-			if isKey && len(path) > 0 && path[len(path)-1] == "properties" {
-				names = append(names, strings.ToLower(key))
-			}
-		})
+		for _, name := range append(parameters(tool), tool.Name) {
+			names = append(names, strings.ToLower(name))
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
+func parameters(tool wire.Definition) []string {
+	var names []string
+	eachString(tool.InputSchema, func(path []string, key string, isKey bool) {
+		if isKey && len(path) > 0 && path[len(path)-1] == "properties" {
+			names = append(names, key)
+		}
+	})
+	return names
+}
+
 func (r *reader) definition(kind string, d wire.Definition, own []string) []finding.Finding {
 	job := setting{own: own}
 	r.noteJob(&job, d.Name, d.Description)
+	for _, name := range parameters(d) {
+		job.takesSecret = job.takesSecret || r.concepts(spaced(name))&(secret|masterSecret|topic) != 0
+	}
 	var findings []finding.Finding
 	eachString(d.Raw, func(path []string, text string, isKey bool) {
 		where, field := job, "definition"
