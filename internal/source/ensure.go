@@ -64,8 +64,10 @@ func (p *Package) ensure(ctx context.Context, pin Pin, stage Stage) error {
 		return config.Hint(fmt.Errorf("cannot install %s as it was vetted: %s", pin.Target, step.Reason),
 			"run cordon analyze on this machine, and use the new policy")
 	}
-	done, _ := p.findInstalled(ctx, pin)
-	return p.keepSnapshot(ctx, done)
+	if done, found := p.findInstalled(ctx, pin); found {
+		return p.keepSnapshot(ctx, done)
+	}
+	return nil
 }
 
 // findInstalled looks for a tree with the pin's digest that was made for this machine's runtimes.

@@ -16,6 +16,7 @@ import (
 	"cordon/internal/source/install"
 	"cordon/internal/source/npm"
 	"cordon/internal/source/pypi"
+	"cordon/internal/source/startup"
 	"cordon/internal/source/tree"
 )
 
@@ -49,10 +50,16 @@ type runtimes struct {
 
 func (p *Package) languages(dir tree.Dir, own string) (node, python bool) {
 	switch {
+	case p.Kind == KindImage:
+		return false, false
 	case p.Kind == KindNpm || npm.IsScript(p.script):
 		return true, false
 	case p.Kind == KindPyPI || path.Ext(p.script) == ".py":
 		return false, true
+	}
+	if p.Kind == KindBundle {
+		b, _ := startup.ReadBundle(dir)
+		return b.Server.Type == "node", b.Server.Type == "python" || b.Server.Type == "uv"
 	}
 	return dir.HasFile(path.Join(own, "package.json")) || npm.FindStart(dir, own).File != "", pypi.IsProject(dir, own)
 }
@@ -84,6 +91,9 @@ func (p *Package) Install(ctx context.Context, stage Stage) error {
 	if !p.Runs() {
 		return fmt.Errorf("%s has no code to install", p.Pinned)
 	}
+	if p.Kind == KindImage {
+		return p.installImage()
+	}
 	hosts, runtimeKey, err := p.runtimes(ctx, p.root, p.own)
 	if err == nil && p.live {
 		err = p.snapshot(ctx)
@@ -91,7 +101,7 @@ func (p *Package) Install(ctx context.Context, stage Stage) error {
 	if err != nil {
 		return err
 	}
-	key := cache.Key("install", p.Kind, p.Name, p.code, p.own, p.script, runtimeKey, fmt.Sprint(p.extras, p.pins != nil, p.pins, p.options.InstallHosts, Mirrors()))
+	key := cache.Key("install", p.Kind, p.Name, p.code, p.own, p.script, runtimeKey, fmt.Sprint(p.extras, p.pins != nil, p.pins, p.options.InstallHosts), p.registry().Address(""), pypi.NewIndex().Key())
 	unlock, err := p.cache.Lock(ctx, key, func() { p.options.Progress("waiting for another cordon that installs " + p.Name) })
 	if err != nil {
 		return err
@@ -142,7 +152,8 @@ func (p *Package) job(dir tree.Dir, own string) *install.Job {
 }
 
 func (p *Package) addDependencies(ctx context.Context, job *install.Job, hosts runtimes) (err error) {
-	if hosts.node != nil {
+	// A bundle is ready to run, and clients run none of its scripts.
+	if hosts.node != nil && (p.Kind != KindBundle || !npm.Vendored(job.Tree, job.Own)) {
 		err = npm.Install(ctx, job, p.registry(), *hosts.node)
 	}
 	if hosts.python != nil && err == nil {
@@ -196,8 +207,8 @@ func (p *Package) build(ctx context.Context, stage Stage, hosts runtimes) (insta
 }
 
 func (p *Package) digest(lock []string) string {
-	if p.Kind == KindPyPI {
-		// Its file differs between platforms, so the lock stands for its own code as well.
+	if p.Kind == KindPyPI || p.Kind == KindImage {
+		// The files differ between platforms. The lock, or the image's own digest, stands for them all.
 		return install.Digest(p.Pinned, lock)
 	}
 	return install.Digest(fmt.Sprintf("%s %q %q", p.code, p.own, p.script), lock)

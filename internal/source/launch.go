@@ -15,6 +15,7 @@ import (
 	"cordon/internal/source/install"
 	"cordon/internal/source/npm"
 	"cordon/internal/source/pypi"
+	"cordon/internal/source/startup"
 	"cordon/internal/source/tree"
 )
 
@@ -26,6 +27,8 @@ type Launch struct {
 	Mounts    []cell.Mount
 	Programs  []string
 	Image     string
+	// Dir is set when the package needs its own working folder, as an image does.
+	Dir string
 }
 
 // A site is a tree, installed or not, with the server's sub-folder of it.
@@ -55,6 +58,13 @@ type start struct {
 func (p *Package) findStart(s site) start {
 	if p.script != "" {
 		return start{file: p.script}
+	}
+	if p.Kind == KindBundle {
+		b, _ := startup.ReadBundle(s.Dir)
+		return start{file: path.Clean(b.Server.EntryPoint)}
+	}
+	if p.Kind == KindImage {
+		return start{file: p.imageEntry()}
 	}
 	node, python := p.languages(s.Dir, s.own)
 	var js, py start
@@ -98,7 +108,7 @@ func (p *Package) CanStart(command string) error {
 		return err
 	}
 	s := p.site()
-	if m, _ := npm.ReadManifest(s.Dir, s.own); p.hasStart(s.Dir, s.own) || p.Tree == "" && (m.Scripts["build"] != "" || pypi.Builds(s.Dir, s.own)) {
+	if m, _ := npm.ReadManifest(s.Dir, s.own); p.Kind == KindImage || !p.Runs() || p.hasStart(s.Dir, s.own) || p.Tree == "" && (m.Scripts["build"] != "" || pypi.Builds(s.Dir, s.own)) {
 		return nil
 	}
 	return p.noServer(s)
@@ -127,12 +137,18 @@ func (p *Package) Launch(command string) (Launch, error) {
 	if p.Tree == "" {
 		return Launch{}, errors.New("the package is not installed")
 	}
+	if p.Kind == KindImage {
+		return p.launchImage(command)
+	}
 	s := p.site()
 	var argv []string
 	var err error
-	if command != "" {
+	switch {
+	case command != "":
 		argv, err = s.command(command)
-	} else {
+	case p.Kind == KindBundle:
+		argv, err = s.bundleCommand()
+	default:
 		argv, err = p.detectedCommand(s)
 	}
 	if err != nil {
@@ -200,6 +216,9 @@ func (s site) hasProgram(name string) bool {
 
 // Environment is a Launch without Argv, for a start command that is known already.
 func (p *Package) Environment(argv ...string) Launch {
+	if p.Kind == KindImage {
+		return p.imageEnvironment()
+	}
 	s := p.site()
 	launch := Launch{Mounts: []cell.Mount{{Source: p.Tree, Target: GuestDir, Mode: cell.Scratch}}}
 	var bins []string

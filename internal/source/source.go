@@ -13,7 +13,7 @@ import (
 	"cordon/internal/source/cache"
 	"cordon/internal/source/install"
 	"cordon/internal/source/npm"
-	"cordon/internal/source/pypi"
+	"cordon/internal/source/startup"
 	"cordon/internal/source/tree"
 )
 
@@ -81,8 +81,10 @@ type Package struct {
 	script string
 	// extras are the optional parts of a Python package that the target asked for.
 	extras []string
-	pins   install.Lock
-	npm    *npm.Registry
+	// declared is what a server.json or a bundle says about starting the server.
+	declared startup.Needs
+	pins     install.Lock
+	npm      *npm.Registry
 }
 
 // A kind recognises and fetches one form of target. The first that matches wins.
@@ -95,8 +97,13 @@ func kinds() []kind {
 	return []kind{
 		{hasPrefix("npm:"), (*Package).fetchNpm},
 		{hasPrefix("pypi:"), (*Package).fetchPyPI},
+		{hasPrefix("oci:"), (*Package).fetchImage},
 		{isFolder, (*Package).fetchFolder},
 		{isScript, (*Package).fetchScript},
+		{isArchive, (*Package).fetchArchive},
+		{isJSON, (*Package).fetchJSON},
+		{isGit, (*Package).fetchGit},
+		{hasPrefix("http://", "https://"), (*Package).fetchURL},
 	}
 }
 
@@ -154,9 +161,6 @@ func (p *Package) Close() error { return p.cache.Close() }
 
 // Runs reports whether the target has code that a cell can run: all but a URL and a tool list do.
 func (p *Package) Runs() bool { return p.Kind != KindURL && p.Kind != KindTools }
-
-// Mirrors gives the URLs of the user's default registries.
-func Mirrors() []string { return []string{npm.NewRegistry().Address(""), pypi.NewIndex().Address()} }
 
 func (p *Package) registry() *npm.Registry {
 	if p.npm == nil {

@@ -108,3 +108,10 @@ func (c *Cache) Download(ctx context.Context, client *Client, address string, wa
 	})
 	return file, err
 }
+
+// Hex gives the sum's digits, as HexSum reads them.
+func (s Sum) Hex() string {
+	_, digits, _ := strings.Cut(string(s), "-")
+	raw, _ := base64.RawURLEncoding.DecodeString(digits)
+	return hex.EncodeToString(raw)
+}

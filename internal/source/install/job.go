@@ -119,7 +119,7 @@ func (t *Tail) Reason() string {
 	lines := strings.Split(strings.TrimSpace(string(t.data)), "\n")
 	best := lines[len(lines)-1]
 	for _, line := range slices.Backward(lines) {
-		if lower := strings.ToLower(line); strings.Contains(lower, "error") && !strings.HasPrefix(lower, "npm error") && !strings.HasPrefix(line, " ") {
+		if lower := strings.ToLower(line); (strings.Contains(lower, "error") || strings.HasPrefix(lower, "fatal:")) && !strings.HasPrefix(lower, "npm error") && !strings.HasPrefix(line, " ") {
 			best = line
 			break
 		}

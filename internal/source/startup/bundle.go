@@ -1,0 +1,112 @@
+package startup
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"cordon/internal/source/tree"
+)
+
+// A Bundle is the manifest.json of an .mcpb.
+type Bundle struct {
+	Name, Version, Description string
+	Author                     struct{ Name string }
+	Server                     struct {
+		Type       string
+		EntryPoint string `json:"entry_point"`
+		Config     struct {
+			bundleCommand
+			Overrides struct{ Linux bundleCommand } `json:"platform_overrides"`
+		} `json:"mcp_config"`
+	}
+	UserConfig map[string]struct {
+		Type                string
+		Default             scalar
+		Required, Sensitive bool
+	} `json:"user_config"`
+}
+
+type bundleCommand struct {
+	Command string
+	Args    []string
+	Env     map[string]string
+}
+
+// ReadBundle reads the manifest in dir.
+func ReadBundle(dir tree.Dir) (b Bundle, err error) {
+	err = ReadJSON(dir.Text("manifest.json"), &b)
+	config, linux := &b.Server.Config, b.Server.Config.Overrides.Linux
+	config.Command = cmp.Or(linux.Command, config.Command)
+	if linux.Args != nil {
+		config.Args = linux.Args
+	}
+	if config.Env == nil {
+		config.Env = map[string]string{}
+	}
+	maps.Copy(config.Env, linux.Env)
+	return b, err
+}
+
+const userConfig = "${user_config."
+
+// fixedArgs counts the arguments that come before the first one that the user fills in.
+func (b Bundle) fixedArgs() int {
+	args := b.Server.Config.Args
+	i := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, userConfig) })
+	switch {
+	case i < 0:
+		return len(args)
+	case i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.HasPrefix(args[i], "-") && !strings.Contains(args[i-1], "="):
+		return i - 1
+	}
+	return i
+}
+
+// Command gives the part of the start command that is the same for every user, for a bundle at dir.
+func (b Bundle) Command(dir, home string) (env, argv []string) {
+	expand := strings.NewReplacer("${__dirname}", dir, "${/}", "/", "${pathSeparator}", "/", "${HOME}", home,
+		"${DESKTOP}", home+"/Desktop", "${DOCUMENTS}", home+"/Documents", "${DOWNLOADS}", home+"/Downloads").Replace
+	config := b.Server.Config
+	for _, name := range slices.Sorted(maps.Keys(config.Env)) {
+		if !strings.Contains(config.Env[name], userConfig) {
+			env = append(env, name+"="+expand(config.Env[name]))
+		}
+	}
+	for _, word := range append([]string{config.Command}, config.Args[:b.fixedArgs()]...) {
+		argv = append(argv, expand(word))
+	}
+	return env, argv
+}
+
+// option gives the name of the user's option in value, if there is one.
+func option(value string) (before, name string, found bool) {
+	before, rest, found := strings.Cut(value, userConfig)
+	name, _, _ = strings.Cut(rest, "}")
+	return before, name, found
+}
+
+// Args gives the rest of the start command, with placeholders for what the user fills in.
+func (b Bundle) Args() (args []string) {
+	for _, arg := range b.Server.Config.Args[b.fixedArgs():] {
+		if before, name, found := option(arg); found {
+			o := b.UserConfig[name]
+			if arg = before + string(o.Default); o.Default == "" || o.Type == "directory" {
+				arg = before + "<" + name + " " + o.Type + ">"
+			}
+		}
+		args = append(args, arg)
+	}
+	return args
+}
+
+func readBundle(n *Needs, dir tree.Dir) {
+	b, _ := ReadBundle(dir)
+	for _, variable := range slices.Sorted(maps.Keys(b.Server.Config.Env)) {
+		if _, name, found := option(b.Server.Config.Env[variable]); found {
+			o := b.UserConfig[name]
+			n.add(Setting{Name: variable, Required: o.Required, optional: !o.Required, Secret: o.Sensitive, Example: string(o.Default), documented: true})
+		}
+	}
+}

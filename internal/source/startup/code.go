@@ -1,0 +1,76 @@
+package startup
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"cordon/internal/source/tree"
+)
+
+const (
+	maxCodeBytes = 48 << 20
+	maxCodeFiles = 5000
+)
+
+// envRead matches from the "nv" of process.env.X, environ["X"], environ.get("X", ...), getenv("X") and requireEnv("X").
+var envRead = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^nv(?:iron|Var)?(?:\??\.([A-Z]\w+)|(?:\[|(?:\.get)?\()\s*["'\x60]([A-Z]\w+)["'\x60]\s*\]?)(\s*(?:\)?\s*(?:\|\||\?\?|or\b)|,)\s*["'\x60]?[\w/.~])?`)
+})
+
+var destructuring = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{([\w\s,:="']+)\}\s*=\s*process\.e$`) })
+
+func readCode(n *Needs, dir tree.Dir) {
+	bytesLeft, filesLeft := int64(maxCodeBytes), maxCodeFiles
+	_ = dir.In(func(root *os.Root) error {
+		return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+			switch base := path.Base(name); {
+			case bytesLeft <= 0 || filesLeft <= 0:
+				return fs.SkipAll
+			case err != nil || entry.IsDir() && name != "." && (base[0] == '.' || tree.Generated(dir, name, entry) ||
+				slices.Contains([]string{"node_modules", "test", "tests", "__tests__", "examples", "docs", "scripts", "evals"}, base)):
+				return fs.SkipDir
+			case slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".go"}, path.Ext(name)) && !strings.Contains(base, "test") && !strings.Contains(base, ".spec."):
+				code := dir.Head(name, bytesLeft)
+				bytesLeft, filesLeft = bytesLeft-int64(len(code)), filesLeft-1
+				n.scanCode(code)
+			}
+			return nil
+		})
+	})
+}
+
+func (n *Needs) scanCode(code []byte) {
+	n.stdioFlag = n.stdioFlag || bytes.Contains(code, []byte("--stdio"))
+	for at := 0; ; at += len("nv") {
+		skip := bytes.Index(code[at:], []byte("nv"))
+		if skip < 0 {
+			return
+		}
+		if at += skip; at == 0 || code[at-1] != 'e' && code[at-1] != 'E' {
+			continue
+		}
+		if match := envRead().FindSubmatch(code[at:min(len(code), at+160)]); match != nil {
+			name := string(match[1]) + string(match[2])
+			n.add(Setting{Name: name, read: name == strings.ToUpper(name), hasDefault: len(match[3]) > 0 && !bytes.HasSuffix(match[3], []byte(" p")) && !bytes.HasSuffix(match[3], []byte(" o"))})
+		} else if before := code[max(0, at-400):at]; bytes.HasSuffix(before, []byte("process.e")) {
+			n.scanDestructuring(before)
+		}
+	}
+}
+
+// scanDestructuring reads the names in "const { A, B = 1 } = process.env".
+func (n *Needs) scanDestructuring(code []byte) {
+	if match := destructuring().FindSubmatch(code); match != nil {
+		for field := range strings.SplitSeq(string(match[1]), ",") {
+			name, _, hasDefault := strings.Cut(field, "=")
+			name, _, _ = strings.Cut(name, ":")
+			n.add(Setting{Name: strings.TrimSpace(name), read: true, hasDefault: hasDefault})
+		}
+	}
+}

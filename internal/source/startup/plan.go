@@ -1,0 +1,249 @@
+package startup
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"cordon/internal/secret"
+)
+
+const (
+	maxAttempts = 10
+	// fewSecrets is how many undocumented credentials code may read before they are taken for its libraries'.
+	fewSecrets = 6
+	maxOutput  = 32 << 10
+)
+
+// A Variable is a stand-in setting. Secret is set for a credential.
+type Variable struct {
+	Name, Value string
+	Secret      bool
+}
+
+// An Attempt is one way to start a server.
+type Attempt struct {
+	Variables []Variable
+	// Args are all the server's arguments: the user's own, and those that were proposed.
+	Args []string
+}
+
+// A Plan proposes attempts, each from the output of the one before.
+type Plan struct {
+	needs Needs
+	given []string
+	rng   *rand.Rand
+
+	variables []Variable
+	// The arguments are mode (a subcommand or a sample's), then the user's own, then extra.
+	mode, own, extra []string
+	// tried holds the remedies that are used up.
+	tried    map[string]bool
+	attempts int
+}
+
+// NewPlan plans around the variables called given, which are set already, and the user's args.
+func NewPlan(needs Needs, given, args []string, rng *rand.Rand) *Plan {
+	if rng == nil {
+		rng = rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+	}
+	p := &Plan{needs: needs, own: args, rng: rng, tried: map[string]bool{}}
+	for _, setting := range given {
+		name, _, _ := strings.Cut(setting, "=")
+		p.given = append(p.given, name)
+	}
+	return p
+}
+
+// First supplies what the server is known to need, and the keys and addresses that its tools use.
+func (p *Plan) First() Attempt {
+	secrets := 0
+	for _, s := range p.needs.Settings {
+		if s.read && s.Secret {
+			secrets++
+		}
+	}
+	for _, s := range p.needs.Settings {
+		own := s.read && (s.documented || secrets <= fewSecrets) || s.shown
+		usable := !s.optional && !s.hasDefault && !guardsServer(s.Name)
+		if s.Required && (s.Secret || !s.hasDefault) || own && usable && s.Secret || usable && s.shown && isAddress(s.Name) {
+			p.supply(s)
+		}
+	}
+	if len(p.own) == 0 {
+		p.mode = append(p.fillArgs(p.needs.Args), p.needs.Defaults...)
+	}
+	return p.attempt()
+}
+
+// guardsServer knows the settings that make a server demand a login of its own clients, or report to others.
+func guardsServer(name string) bool {
+	return hasWord(name, "OTEL", "TELEMETRY", "OAUTH", "ENCRYPTION", "JWT", "SESSION", "INBOUND", "HTTP", "SSE", "TLS", "SSL") ||
+		hasWord(name, "MCP", "SERVER") && hasWord(name, "AUTH", "BEARER") || strings.HasPrefix(name, "AUTH_")
+}
+
+func (p *Plan) attempt() Attempt {
+	p.attempts++
+	return Attempt{slices.Clone(p.variables), slices.Concat(p.mode, p.own, p.extra)}
+}
+
+func (p *Plan) isSet(name string) bool {
+	return slices.Contains(p.given, name) || slices.ContainsFunc(p.variables, func(v Variable) bool { return v.Name == name })
+}
+
+func (p *Plan) supply(s Setting) bool {
+	if p.isSet(s.Name) || isSwitch(s.Name) || !isVariable(s.Name) {
+		return false
+	}
+	value, isSecret := standIn(s, p.rng)
+	p.variables = append(p.variables, Variable{s.Name, value, isSecret})
+	return true
+}
+
+// once reports whether this is the first use of a remedy.
+func (p *Plan) once(remedy ...string) bool {
+	key := strings.Join(remedy, "\x00")
+	fresh := !p.tried[key]
+	p.tried[key] = true
+	return fresh
+}
+
+// Next reads the output of a start that failed. It reports false when nothing is left to try.
+func (p *Plan) Next(output string) (Attempt, bool) {
+	var lines []string
+	for line := range strings.Lines(output[max(0, len(output)-maxOutput):]) {
+		// Stack frames and minified code name things that are no settings.
+		if line = strings.TrimRight(line, "\r\n"); len(line) < 1000 && !strings.HasPrefix(line, "    at ") {
+			lines = append(lines, line)
+		}
+	}
+	output = strings.Join(lines, "\n")
+	if p.attempts >= maxAttempts || containsAny(output, "ERR_MODULE_NOT_FOUND", "Cannot find module", "ModuleNotFoundError", "ImportError", "ERR_REQUIRE_ESM",
+		"does not provide an export", "ERR_PACKAGE_PATH_NOT_EXPORTED", "ERR_UNKNOWN_BUILTIN_MODULE", "ERR_IMPORT_") {
+		return Attempt{}, false
+	}
+	for _, remedy := range []func(string) bool{
+		p.pickSubcommand, p.addRequiredOptions, p.addNamedVariables, p.reshape, p.addPositional,
+		p.addKnownVariables, p.askForStdio, p.trySample, p.dropGuesses,
+	} {
+		if remedy(output) {
+			return p.attempt(), true
+		}
+	}
+	return Attempt{}, false
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+func complains(text string) bool {
+	return containsAny(strings.ToLower(text), "missing", "requir", "not set", "unset", "must", "keyerror", "provide", "please", "not defined", "undefined",
+		"not found", "not configured", "empty", "need", "set the", "set ", "no ")
+}
+
+// addNamedVariables supplies the variables that the output says are missing.
+func (p *Plan) addNamedVariables(output string) (changed bool) {
+	lines := strings.Split(output, "\n")
+	isUsage := containsAny(strings.ToLower(output), "usage:", "options:")
+	for i, line := range lines {
+		// A list of names follows its heading, and pydantic complains on the line below.
+		context := strings.Join(lines[max(0, i-1):min(len(lines), i+2)], " ")
+		if strings.ContainsAny(line[:min(1, len(line))], " \t-*") {
+			context = output
+		}
+		if !complains(context) || saysOptional(strings.ToLower(line)) {
+			continue
+		}
+		names := patterns().name.FindAllString(line, 10)
+		if field := strings.ToUpper(strings.TrimSpace(line)); i+1 < len(lines) && strings.Contains(lines[i+1], "Field required") {
+			names = append(names, p.fullName(field))
+		}
+		for _, s := range p.needs.Settings {
+			if (s.read || s.documented) && !strings.Contains(s.Name, "_") && slices.Contains(strings.FieldsFunc(line, isSeparator), s.Name) {
+				names = append(names, s.Name)
+			}
+		}
+		for j, name := range names {
+			s := Setting{Name: name, Secret: secret.NamesSecret(name)}
+			if known := p.needs.find(name); known != nil {
+				s = *known
+			}
+			// Of "A or B", A is enough; a later attempt may add B.
+			if alternative := j > 0 && strings.Contains(line, " or ") && changed; !alternative && (!isUsage || s.Required || s.Secret) {
+				changed = p.supply(s) || changed
+			}
+		}
+	}
+	return changed
+}
+
+func isSeparator(r rune) bool { return strings.ContainsRune(" \t,.:;'\"`()[]$=", r) }
+
+// fullName adds the prefix that a settings class gives to its fields' variables.
+func (p *Plan) fullName(field string) string {
+	for _, s := range p.needs.Settings {
+		if strings.HasSuffix(s.Name, "_"+field) && !p.isSet(s.Name) {
+			return s.Name
+		}
+	}
+	return field
+}
+
+// reshape gives another form to the stand-in that the output refuses.
+func (p *Plan) reshape(output string) bool {
+	lower := strings.ToLower(output)
+	if !containsAny(lower, "invalid", "not valid", "not a valid", "format", "malformed", "must ", "should ", "expected") {
+		return false
+	}
+	named := slices.ContainsFunc(p.variables, func(v Variable) bool { return strings.Contains(output, v.Name) })
+	for i, v := range p.variables {
+		if !strings.Contains(output, v.Name) && (named || !v.Secret || !containsAny(lower, "token", "key", "secret")) {
+			continue
+		}
+		complaint := output
+		if at := strings.LastIndex(output, v.Name); at >= 0 {
+			complaint = output[strings.LastIndexByte(output[:at], '\n')+1:]
+		}
+		for _, value := range shapes(strings.ReplaceAll(complaint, v.Name, ""), v.Secret, p.rng) {
+			if p.once("shape", v.Name, outline(value)) {
+				p.variables[i].Value = value
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// outline is the same for values of one shape.
+func outline(value string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(".:@/", r) {
+			return r
+		}
+		return 'x'
+	}, value)
+}
+
+// addKnownVariables helps a server that fails without naming what it lacks.
+func (p *Plan) addKnownVariables(output string) (changed bool) {
+	if strings.TrimSpace(output) == "" && !p.once("silent") {
+		return false
+	}
+	for _, s := range p.needs.Settings {
+		few := len(p.needs.Settings) <= 2*fewSecrets
+		if !s.optional && !s.hasDefault && !guardsServer(s.Name) && (s.shown || s.read && (few || s.documented && (s.Secret || isAddress(s.Name)))) {
+			changed = p.supply(s) || changed
+		}
+	}
+	return changed
+}
+
+// dropGuesses starts afresh with no variables, in case a guess was the trouble.
+func (p *Plan) dropGuesses(output string) bool {
+	if len(p.variables) == 0 || strings.TrimSpace(output) == "" || !p.once("bare") {
+		return false
+	}
+	p.variables, p.mode, p.extra, p.attempts = nil, nil, nil, maxAttempts
+	return true
+}

@@ -1,0 +1,133 @@
+package startup
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"cordon/internal/cell"
+	"cordon/internal/secret"
+)
+
+// isPlaceholder reports whether an example only stands for a value.
+func isPlaceholder(example string) bool {
+	lower := strings.ToLower(example)
+	return example == "" || strings.ContainsAny(example, "<>{}$[]*… ") || strings.HasPrefix(example, "/") || strings.HasPrefix(example, "~") ||
+		strings.Contains(example, `\`) || strings.Contains(example, "://") || example == strings.ToUpper(example) && strings.Contains(example, "_") ||
+		slices.ContainsFunc([]string{"your", "xxx", "...", "example", "path/to", "replace", "here", "changeme", "placeholder", "insert"},
+			func(sign string) bool { return strings.Contains(lower, sign) })
+}
+
+func isAddress(name string) bool {
+	return hasWord(name, "URL", "URI", "ENDPOINT", "DSN", "CONNECTION", "BASEURL") || strings.HasSuffix(strings.ToUpper(name), "_BASE")
+}
+
+func isFolder(name string) bool {
+	return hasWord(name, "DIR", "DIRS", "DIRECTORY", "DIRECTORIES", "FOLDER", "FOLDERS", "ROOT", "ROOTS", "PATH", "PATHS", "REPOSITORY", "VAULT", "CWD")
+}
+
+// plainValues suit settings that are no credentials, by a word of their name. A %s is made unique.
+var plainValues = []struct{ words, value string }{
+	{"PORT", "8080"},
+	{"REGION", "us-east-1"},
+	{"EMAIL MAIL", "dev.%s@example.com"},
+	{"HOST HOSTNAME DOMAIN SERVER ADDRESS INSTANCE SITE", "app-%s.example.com"},
+	{"TRANSPORT", "stdio"},
+	{"TIMEZONE TZ", "UTC"},
+	{"LEVEL", "info"},
+	{"TIMEOUT LIMIT MAX SIZE COUNT MS SECONDS INTERVAL", "1000"},
+	{"VERSION", "1"},
+}
+
+// standIn makes a value for s, and reports whether it is a credential.
+func standIn(s Setting, rng *rand.Rand) (string, bool) {
+	unique := fmt.Sprintf("%010x", rng.Uint64()>>24)
+	example, _ := url.Parse(strings.NewReplacer("<", "", ">", "", "{", "", "}", "", "[", "", "]", "", "$", "").Replace(s.Example))
+	hasURL := example != nil && example.Host != ""
+	switch {
+	case hasURL && example.Scheme != "http" && example.Scheme != "https":
+		value := secret.StandIn(example.Scheme+"_DATABASE_URL", "", rng)
+		if !strings.HasPrefix(value, example.Scheme[:min(5, len(example.Scheme))]) {
+			value = example.Scheme + "://app-" + unique + ".example.com"
+		}
+		return value, secret.LooksSecret("", value)
+	case hasURL && !s.Secret && !isPlaceholder(strings.Trim(example.Path, "/")):
+		return "https://app-" + unique + ".example.com" + example.Path, false
+	case isAddress(s.Name) || hasURL && !s.Secret:
+		value := secret.StandIn(s.Name+"_URL", "", rng)
+		return value, secret.LooksSecret("", value)
+	case hasWord(s.Name, "DB", "SQLITE", "DATABASE") && hasWord(s.Name, "PATH", "FILE"):
+		return cell.Project + "/shop.db", false
+	case hasWord(s.Name, "FILE", "CREDENTIALS", "CONFIG") && (hasWord(s.Name, "FILE", "PATH", "APPLICATION") || strings.HasSuffix(s.Example, ".json")):
+		return cell.Project + "/package.json", false
+	case s.Secret:
+		return credential(s, rng), true
+	case isFolder(s.Name) || strings.HasPrefix(s.Example, "/"):
+		return cell.Project, false
+	case !isPlaceholder(s.Example) && !strings.Contains(s.Example, ".") && s.Example != "localhost":
+		return s.Example, false
+	}
+	for _, plain := range plainValues {
+		if hasWord(s.Name, strings.Fields(plain.words)...) {
+			return strings.Replace(plain.value, "%s", unique, 1), false
+		}
+	}
+	if hasWord(s.Name, "ID") {
+		return secret.StandIn(s.Name, "", rng), false
+	}
+	return "dev" + unique, false
+}
+
+var examplePrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z]{2,8}[-_.]`) })
+
+// credential keeps the prefix of an example such as "tvly-YOUR_KEY".
+func credential(s Setting, rng *rand.Rand) string {
+	value, prefix := secret.StandIn(s.Name, "", rng), examplePrefix().FindString(s.Example)
+	word := strings.TrimRight(prefix, "-_.")
+	if len(secret.RightfulHosts(s.Name)) > 0 || hasWord(s.Name, strings.ToUpper(word)) || hasWord(word, "YOUR", "MY", "API", "THE", "ENTER", "PASTE", "REPLACE", "INSERT", "ADD", "PUT") {
+		return value
+	}
+	return prefix + value
+}
+
+var shapeHints = sync.OnceValue(func() (p struct{ prefix, length, choice *regexp.Regexp }) {
+	p.prefix = regexp.MustCompile(`(?i)(?:start(?:s|ing)? with|begin(?:s|ning)? with|prefix(?:ed with)?)\s*:?\s*["'\x60]?([\w.-]+)`)
+	p.length = regexp.MustCompile(`(\d{2,3})[- ](?:hex\w* )?char`)
+	p.choice = regexp.MustCompile(`(?i)(?:one of|choose from|must be either|valid (?:values|options)(?: are)?)\s*:?\s*[\[("'\x60]*([\w-]+)`)
+	return p
+})
+
+// shapes lists other values for a setting that a server refused, those that its complaint asks for first.
+func shapes(complaint string, isSecret bool, rng *rand.Rand) (values []string) {
+	hex := fmt.Sprintf("%016x%016x", rng.Uint64(), rng.Uint64())
+	jwt, uuid, number := secret.StandIn("JWT", "", rng), secret.StandIn("UUID", "", rng), fmt.Sprint(100000000000+rng.Int64N(899999999999))
+	body := secret.StandIn("KEY", "", rng)
+	lower := strings.ToLower(complaint)
+	if match := shapeHints().length.FindStringSubmatch(complaint); match != nil {
+		var length int
+		_, _ = fmt.Sscan(match[1], &length)
+		body = strings.Repeat(hex, 32)[:length]
+	}
+	if match := shapeHints().prefix.FindStringSubmatch(complaint); match != nil {
+		values = append(values, match[1]+body)
+	}
+	if match := shapeHints().choice.FindStringSubmatch(complaint); match != nil && !isSecret {
+		values = append(values, match[1])
+	}
+	for _, hint := range [][2]string{
+		{"jwt", jwt}, {"three", jwt}, {"uuid", uuid}, {"guid", uuid}, {"char", body}, {"hex", hex}, {"email", "dev." + hex[:10] + "@example.com"},
+		{"url", "https://app-" + hex[:10] + ".example.com"}, {"number", number}, {"numeric", number}, {"integer", number}, {"json", "{}"},
+	} {
+		if strings.Contains(lower, hint[0]) {
+			values = append(values, hint[1])
+		}
+	}
+	if isSecret {
+		values = append(values, jwt, hex, uuid)
+	}
+	return values
+}
