@@ -2,7 +2,6 @@ package policy
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -23,15 +22,15 @@ type Grants struct {
 }
 
 // ParseSecret reads NAME=HOST[,PLACE...]. A port after HOST is left to the host's own grant.
-func ParseSecret(text string) (Secret, Host, error) {
+func ParseSecret(text string) (Secret, error) {
 	name, rest, _ := strings.Cut(text, "=")
 	parts := strings.Split(rest, ",")
 	host, err := ParseHost(parts[0])
 	if err != nil || !IsVariable(name) || host.Name == AllPublic {
 		// The text is not repeated, since it may be the value by mistake.
-		return Secret{}, host, errors.New("write NAME=HOST: the variable, and the one host that gets its real value")
+		return Secret{}, errors.New("write NAME=HOST: the variable, and the one host that gets its real value")
 	}
-	return Secret{Name: name, Hosts: []string{host.Name}, In: parts[1:]}, host, nil
+	return Secret{Name: name, Hosts: []string{host.Name}, In: parts[1:]}, nil
 }
 
 // With returns a copy of p that also has the grants.
@@ -54,11 +53,6 @@ func (p *Policy) With(g Grants) (*Policy, error) {
 			p.Folders[i] = folder
 		} else {
 			p.Folders = append(p.Folders, folder)
-		}
-	}
-	for name := range g.Env {
-		if p.Secret(name) != nil {
-			return nil, fmt.Errorf("%s is a secret, which a setting would hand to the server: store it with `cordon secrets set %[1]s`", name)
 		}
 	}
 	if p.Server != nil {

@@ -4,6 +4,7 @@ package policy
 import (
 	"cmp"
 	"maps"
+	"net/url"
 	"slices"
 	"time"
 )
@@ -49,6 +50,8 @@ type Server struct {
 	// Args and the values of Env may hold FirstFolder, and ${NAME} for a secret or a setting.
 	Args []string          `yaml:"args,flow,omitempty"`
 	Env  map[string]string `yaml:"env,omitempty"`
+	// Listens is set when it opens a port, on which it may speak MCP in place of stdio.
+	Listens bool `yaml:"listens,omitempty"`
 }
 
 // A Remote is a server that somebody else runs.
@@ -56,8 +59,16 @@ type Remote struct {
 	URL string `yaml:"url"`
 	// Headers may hold ${NAME} for a secret.
 	Headers map[string]string `yaml:"headers,omitempty"`
-	// OAuth is set when the server wants a login.
-	OAuth bool `yaml:"oauth,omitempty"`
+}
+
+// Host is the name in the URL, in lower case.
+func (r *Remote) Host() string {
+	u, err := url.Parse(r.URL)
+	if err != nil {
+		return ""
+	}
+	name, _ := hostName(u.Hostname())
+	return name
 }
 
 // A Suggestion is a host that analysis saw and did not grant.

@@ -28,16 +28,27 @@ func Of(stateDir, server, user string) Data {
 // All is the folder that holds a server's data for every user.
 func All(stateDir, server string) string { return filepath.Join(stateDir, "data", server) }
 
-// Home is the guest's home.
-func (d Data) Home() string { return filepath.Join(string(d), "home") }
+// Path is the host folder of an area.
+func (d Data) Path(area Area) string { return filepath.Join(string(d), string(area)) }
 
-// Package is the guest's copy of its own package.
-func (d Data) Package() string { return filepath.Join(string(d), "package") }
+// Areas lists those that exist.
+func (d Data) Areas() (areas []Area) {
+	entries, _ := os.ReadDir(string(d))
+	for _, entry := range entries {
+		if entry.IsDir() {
+			areas = append(areas, Area(entry.Name()))
+		}
+	}
+	return areas
+}
 
 // Used is how many bytes the server has stored. Its own code does not count.
-func (d Data) Used() int64 {
-	m, _ := d.readManifest()
-	return max(0, diskUse(d.Home())+diskUse(d.Package())-m.Size)
+func (d Data) Used() (total int64) {
+	for _, area := range d.Areas() {
+		m, _ := d.readManifest(area)
+		total += max(0, diskUse(d.Path(area))-m.Size)
+	}
+	return total
 }
 
 func diskUse(folder string) (total int64) {
@@ -55,7 +66,7 @@ func diskUse(folder string) (total int64) {
 // charged rounds up to whole blocks, so that empty files are not free.
 func charged(size int64) int64 { return max(1, (size+4095)/4096) * 4096 }
 
-// An Area is one of the two places in which a server stores.
+// An Area is a place in which a server stores.
 type Area string
 
 // The areas.
@@ -64,8 +75,20 @@ const (
 	InPackage Area = "package"
 )
 
+// InModule is the area of one of the server's own Python packages, which lie among its dependencies.
+func InModule(name string) Area { return Area("module-" + name) }
+
+// Make makes the folder of an area.
+func (d Data) Make(area Area) error {
+	root, err := d.open(area)
+	if err != nil {
+		return err
+	}
+	return root.Close()
+}
+
 func (d Data) open(area Area) (*os.Root, error) {
-	dir := filepath.Join(string(d), string(area))
+	dir := d.Path(area)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -93,7 +116,7 @@ func (d Data) Files(area Area, visit func(name string, content io.Reader, mode f
 		return err
 	}
 	defer root.Close()
-	m, err := d.readManifest()
+	m, err := d.readManifest(area)
 	if err != nil {
 		return err
 	}
@@ -101,7 +124,7 @@ func (d Data) Files(area Area, visit func(name string, content io.Reader, mode f
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
-		if laid := m.Files[name]; area == InPackage && laid != "" && laid == hashIn(root, name) {
+		if laid := m.Files[name]; laid != "" && laid == hashIn(root, name) {
 			return nil
 		}
 		file, info, err := openRegular(root, name)

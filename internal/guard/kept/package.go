@@ -26,10 +26,10 @@ type manifest struct {
 	Size  int64             `json:"size"`
 }
 
-func (d Data) manifestPath() string { return filepath.Join(string(d), "package.json") }
+func (d Data) manifestPath(area Area) string { return d.Path(area) + ".json" }
 
-func (d Data) readManifest() (m manifest, err error) {
-	data, err := os.ReadFile(d.manifestPath())
+func (d Data) readManifest(area Area) (m manifest, err error) {
+	data, err := os.ReadFile(d.manifestPath(area))
 	if errors.Is(err, fs.ErrNotExist) {
 		return m, nil
 	} else if err != nil {
@@ -40,32 +40,30 @@ func (d Data) readManifest() (m manifest, err error) {
 		return manifest{}, nil //nolint:nilerr // see above
 	}
 	if m.Version > manifestVersion {
-		return m, fmt.Errorf("%s was written by a newer cordon", d.manifestPath())
+		return m, fmt.Errorf("%s was written by a newer cordon", d.manifestPath(area))
 	}
 	return m, nil
 }
 
-// Prepare makes the home, and brings the copy of the package in line with the pinned one in the
+// Lay brings the copy of a package in the area in line with the pinned one in the
 // folder pristine. Code always becomes what was pinned. Files that the server made stay, as do
 // other files of the package that it changed. The folders for which dependency is true are left
 // empty and returned, for the caller to mount.
-func (d Data) Prepare(pristine string, dependency func(name string) bool) (left []string, err error) {
-	home, err := d.open(InHome)
-	if err != nil {
+func (d Data) Lay(area Area, pristine string, dependency func(name string) bool) (left []string, err error) {
+	if err := d.Make(area); err != nil {
 		return nil, err
 	}
-	home.Close()
 	lock := flock.New(filepath.Join(string(d), "lock"))
 	if err := lock.Lock(); err != nil {
 		return nil, err
 	}
 	defer lock.Close()
-	root, err := d.open(InPackage)
+	root, err := d.open(area)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	old, err := d.readManifest()
+	old, err := d.readManifest(area)
 	if err != nil {
 		return nil, err
 	}
@@ -96,10 +94,10 @@ func (d Data) Prepare(pristine string, dependency func(name string) bool) (left 
 		return left, nil
 	}
 	data, _ := json.Marshal(now)
-	if err := os.WriteFile(d.manifestPath()+".new", data, 0o600); err != nil {
+	if err := os.WriteFile(d.manifestPath(area)+".new", data, 0o600); err != nil {
 		return nil, err
 	}
-	return left, os.Rename(d.manifestPath()+".new", d.manifestPath())
+	return left, os.Rename(d.manifestPath(area)+".new", d.manifestPath(area))
 }
 
 func (m *manifest) lay(root *os.Root, pristine, name string, entry fs.DirEntry, old manifest) error {

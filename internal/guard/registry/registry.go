@@ -51,11 +51,18 @@ type Ref struct {
 	Name string
 	// Grants are added for this process alone.
 	Grants policy.Grants
+	// Secrets are values for this process alone, which win over the vault's.
+	Secrets map[string]string
 	// Project is what policy.Project stands for.
 	Project string
 
 	file   string
 	policy *policy.Policy
+}
+
+// Unsaved refers to a server that is about to be added.
+func (a Addition) Unsaved() Ref {
+	return Ref{Name: a.Name, Secrets: a.Secrets, file: a.File, policy: a.Policy}
 }
 
 // Find resolves what a user typed: the name of an added server, or else a policy file or run folder.
@@ -154,7 +161,7 @@ func (r *Registry) Load(ref Ref) (*Server, error) {
 			grant(s, a)
 		}
 	}
-	return s, r.readSecrets(s)
+	return s, r.readSecrets(s, ref.Secrets)
 }
 
 // Missing names what the server needs and does not have, each with the way to supply it.

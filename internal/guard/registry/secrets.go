@@ -31,18 +31,48 @@ func LoginKey(server string) string { return loginPrefix + server }
 func (r *Registry) Token(ctx context.Context) (string, error) { return r.Vault.Token(ctx, tokenKey) }
 
 // readSecrets prefers a value kept for this one server, so that two can use the same variable.
-func (r *Registry) readSecrets(s *Server) error {
+func (r *Registry) readSecrets(s *Server, given map[string]string) error {
 	s.Secrets = map[string]string{}
 	if len(s.Policy.Secrets) == 0 {
 		return nil
 	}
 	values, err := r.Vault.Read()
 	for _, rule := range s.Policy.Secrets {
-		if value := cmp.Or(values[s.Name+"/"+rule.Name], os.Getenv(rule.Name), values[rule.Name]); value != "" {
+		if value := cmp.Or(given[rule.Name], values[s.Name+"/"+rule.Name], os.Getenv(rule.Name), values[rule.Name]); value != "" {
 			s.Secrets[rule.Name] = value
 		}
 	}
 	return err
+}
+
+// TakeSecrets moves the credentials out of the settings and headers that an owner typed, so that
+// they stay out of policies and get redacted. One that p lists as a secret stays outside the cell;
+// any other setting was meant for the server, which gets its real value.
+func TakeSecrets(p *policy.Policy, g policy.Grants) (policy.Grants, map[string]string) {
+	values := map[string]string{}
+	g.Env, g.Headers, g.Secrets = maps.Clone(g.Env), maps.Clone(g.Headers), slices.Clone(g.Secrets)
+	for name, value := range g.Env {
+		listed := p.Secret(name) != nil || slices.ContainsFunc(g.Secrets, func(s policy.Secret) bool { return s.Name == name })
+		if listed || p.Server != nil && len(policy.Variables(value)) == 0 && secret.LooksSecret(name, value) {
+			values[name] = value
+			g.Secrets = append(g.Secrets, policy.Secret{Name: name, Real: !listed})
+			delete(g.Env, name)
+		}
+	}
+	if p.Remote == nil {
+		return g, values
+	}
+	for name, value := range g.Headers {
+		if len(policy.Variables(value)) == 0 && (secret.NamesSecret(name) || secret.LooksSecret(name, value)) {
+			variable := "HEADER_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+			scheme := value[:strings.Index(value, " ")+1]
+			values[variable], g.Headers[name] = value[len(scheme):], scheme+"${"+variable+"}"
+		}
+		for _, variable := range policy.Variables(g.Headers[name]) {
+			g.Secrets = append(g.Secrets, policy.Secret{Name: variable, Hosts: []string{p.Remote.Host()}})
+		}
+	}
+	return g, values
 }
 
 // CheckSecretName says why name is neither NAME nor SERVER/NAME.

@@ -105,7 +105,7 @@ func (s *Store) Flush() error {
 }
 
 func (s *Store) write(tx *sql.Tx, batch []Entry) error {
-	update, err := tx.Prepare("UPDATE audit SET outcome = ?, detail = ?, micros = ? WHERE id = ?")
+	update, err := tx.Prepare("UPDATE audit SET server = ?, outcome = ?, detail = ?, micros = ? WHERE id = ?")
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (s *Store) write(tx *sql.Tx, batch []Entry) error {
 		if e.ID == 0 {
 			_, err = tx.Exec(insertEntry, e.columns()...)
 		} else {
-			_, err = update.Exec(e.Outcome, e.Detail, e.Duration.Microseconds(), e.ID)
+			_, err = update.Exec(e.Server, e.Outcome, e.Detail, e.Duration.Microseconds(), e.ID)
 		}
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"cordon/internal/policy"
 	"cordon/internal/secret"
+	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
 )
 
@@ -21,6 +22,7 @@ func addServer(p *policy.Policy, e *evidence.Evidence) {
 	t := e.Target
 	p.Server, p.Lock = &policy.Server{Source: t.Pinned, Digest: t.Digest, Env: map[string]string{}}, t.Lock
 	p.Server.Command, p.Server.Args = portable(p, e, t.Command), portable(p, e, t.Args)
+	p.Server.Listens = slices.ContainsFunc(e.Events, func(event trace.Event) bool { return event.Kind == trace.Listen && event.Phase == trace.Start })
 	for name, value := range t.Env {
 		watched := slices.ContainsFunc(e.Secrets, func(s evidence.Secret) bool { return s.Variable == name && s.Origin == evidence.Supplied && !s.Setting })
 		switch {

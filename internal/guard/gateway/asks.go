@@ -1,0 +1,119 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"path/filepath"
+
+	"cordon/internal/guard/folders"
+	"cordon/internal/guard/registry"
+	"cordon/internal/guard/store"
+	"cordon/internal/mcp"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/policy"
+	"cordon/internal/vet/inspect/text"
+)
+
+// capabilities is what the server is told of a client: only what is both granted and there. A
+// server with folders always has roots, which are then those folders.
+func (in *instance) capabilities(client json.RawMessage) json.RawMessage {
+	p := in.server.current.Load().Policy
+	var told wire.Object
+	for _, member := range wire.Fields(client) {
+		if p.Client.Allows(member.Name) {
+			told = append(told, member)
+		}
+	}
+	if !p.Client.Roots && len(p.Folders) > 0 {
+		told.Set("roots", json.RawMessage("{}"))
+	}
+	return told.JSON()
+}
+
+// sessionCapabilities are those of the instance's own client. A stateless one declares them anew
+// with each request, so it may turn out to have any.
+func (in *instance) sessionCapabilities() json.RawMessage {
+	switch session := in.key.session; {
+	case session == nil:
+		return nil
+	case session.Revision == wire.Stateless:
+		return json.RawMessage(`{"sampling":{},"elicitation":{},"roots":{}}`)
+	default:
+		return session.Capabilities
+	}
+}
+
+func (in *instance) askOutsideCall(ctx context.Context, asks []wire.Ask) ([]json.RawMessage, error) {
+	if in.key.session == nil {
+		return in.ask(ctx, asks, nil)
+	}
+	return in.ask(ctx, asks, in.key.session.Ask)
+}
+
+// ask answers a server's requests of its client, whether they came as requests or inside a result.
+// If one of them is refused, none reaches the client.
+func (in *instance) ask(ctx context.Context, asks []wire.Ask, client mcp.AskFunc) ([]json.RawMessage, error) {
+	now := in.server.current.Load()
+	answers := make([]json.RawMessage, len(asks))
+	var passed []wire.Ask
+	var places []int
+	for i, ask := range asks {
+		capability := ask.Capability()
+		switch {
+		case capability == "roots" && !now.Policy.Client.Roots:
+			answers[i] = roots(now)
+			continue
+		case capability == "":
+			return nil, &wire.Error{Code: wire.CodeMethodNotFound, Message: "Method not found"}
+		case !now.Policy.Client.Allows(capability) || in.key.session == nil:
+			in.denyAsk(capability)
+			return nil, &wire.Error{Code: wire.CodeMethodNotFound, Message: capability + " is not granted to this server"}
+		}
+		var err error
+		if ask.Params, err = in.checkAsk(ask, now.Policy.Results); err != nil {
+			return nil, err
+		}
+		passed, places = append(passed, ask), append(places, i)
+	}
+	if len(passed) == 0 {
+		return answers, nil
+	}
+	given, err := client(ctx, passed)
+	for i, answer := range given {
+		// A model or a user may repeat a secret, which must still stay outside the cell.
+		answers[places[i]] = in.server.redactor.JSON(answer)
+	}
+	return answers, err
+}
+
+// checkAsk treats what a server puts before a model or a user like a result that cannot be flagged.
+func (in *instance) checkAsk(ask wire.Ask, rules policy.Results) (json.RawMessage, error) {
+	entry := store.Entry{Kind: "call", Subject: ask.Method, Outcome: "passed"}
+	params := in.server.redactor.JSON(ask.Params)
+	if len(params) > int(rules.MaxSize) {
+		entry.Outcome, entry.Detail = "blocked", "it is past the size limit"
+	} else if entry.Detail = injected(params, text.Answer{Place: "A request to the client"}); entry.Detail != "" {
+		entry.Outcome = "blocked"
+	}
+	in.logChatter(entry)
+	if entry.Outcome == "blocked" {
+		return nil, &wire.Error{Code: wire.CodeInvalidParams, Message: "the request was blocked"}
+	}
+	return params, nil
+}
+
+func (in *instance) denyAsk(capability string) {
+	in.deny(store.Approval{Kind: registry.KindClient, Subject: capability, Summary: "the server asks to use " + capability + " on your client"}, "it is not granted", false)
+}
+
+func roots(s *registry.Server) json.RawMessage {
+	// The server could not have started with a folder that fails the check.
+	grants, _ := folders.Check(s.Policy.Folders, s.Around)
+	items := make([]json.RawMessage, len(grants))
+	for i, grant := range grants {
+		uri := url.URL{Scheme: "file", Path: filepath.ToSlash(grant.Path)}
+		items[i] = wire.Object{{Name: "uri", Value: wire.Quote(uri.String())}}.JSON()
+	}
+	return wire.Object{{Name: "roots", Value: wire.Array(items)}}.JSON()
+}

@@ -1,0 +1,105 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"cordon/internal/config"
+	"cordon/internal/guard/launch"
+	"cordon/internal/mcp"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/safetext"
+)
+
+// asResult is the code of a refusal that a tool's caller gets as an error result, which a model sees.
+const asResult = 0
+
+// A refusal is the gateway's own answer. The caller gets message, and only the log gets cause.
+type refusal struct {
+	code             int
+	outcome, message string
+	cause            error
+}
+
+func (r *refusal) Error() string { return r.message }
+
+// refuse turns down a request that the policy does not allow.
+func refuse(code int, format string, args ...any) error {
+	return &refusal{code, "denied", safetext.Clip(fmt.Sprintf(format, args...), 600), nil}
+}
+
+// failure ends a call that was allowed.
+func failure(outcome string, cause error, format string, args ...any) error {
+	return &refusal{asResult, outcome, fmt.Sprintf(format, args...), cause}
+}
+
+// A startError is why a server did not start.
+type startError struct{ error }
+
+func (e *startError) Unwrap() error { return e.error }
+
+// describe is an error with its hint, for the log.
+func describe(err error) string {
+	if hinted, ok := errors.AsType[*config.HintError](err); ok {
+		return err.Error() + "; " + hinted.Hint
+	}
+	return err.Error()
+}
+
+// classify says what a caller may know of an error.
+func classify(err error, server string) *refusal {
+	if known, ok := errors.AsType[*refusal](err); ok {
+		return known
+	}
+	r := &refusal{asResult, "failed", "the call failed", err}
+	if _, ok := errors.AsType[*startError](err); ok {
+		r.message = "the server could not start"
+	}
+	if _, ok := errors.AsType[*mcp.LoginError](err); ok {
+		r.message = fmt.Sprintf("the server needs its owner to log in (cordon servers login %s) or to renew its key", server)
+	} else if needs, ok := errors.AsType[*launch.NeedsError](err); ok {
+		r.message += "; it has not been given " + strings.Join(needs.Missing, ", ")
+	} else if limit, ok := errors.AsType[*mcp.LimitError](err); ok {
+		r.message = limit.Error()
+	} else if errors.Is(err, errRetired) {
+		r.message = errRetired.Error()
+	} else if errors.Is(err, context.Canceled) {
+		r.outcome, r.message = "cancelled", "the call was cancelled"
+	}
+	return r
+}
+
+// fail logs the detail of err, and returns what the caller gets in its place.
+func (c *call) fail(err error) (json.RawMessage, error) {
+	suffix := c.denialText(true) + " (cordon ref " + c.entry.Ref + ")"
+	// Only an error that was returned as it is has been checked. One that is wrapped is a cause.
+	if checked, ok := err.(*wire.Error); ok { //nolint:errorlint // see above
+		if c.entry.Outcome == "started" {
+			c.note("error", checked.Message)
+		}
+		return nil, &wire.Error{Code: checked.Code, Message: checked.Message + suffix, Data: checked.Data}
+	}
+	r := classify(err, c.entry.Server)
+	if r.cause != nil {
+		c.note(r.outcome, r.message+": "+describe(r.cause))
+	} else {
+		c.note(r.outcome, r.message)
+	}
+	switch {
+	case r.code != asResult:
+		return nil, &wire.Error{Code: r.code, Message: r.message + suffix}
+	case c.Method != "tools/call":
+		return nil, &wire.Error{Code: wire.CodeInternal, Message: r.message + suffix}
+	}
+	return wire.Object{
+		{Name: "content", Value: wire.Array([]json.RawMessage{textBlock("cordon: " + r.message + suffix)})},
+		{Name: "isError", Value: json.RawMessage("true")},
+	}.JSON(), nil
+}
+
+func textBlock(text string) json.RawMessage {
+	return wire.Object{{Name: "type", Value: wire.Quote("text")}, {Name: "text", Value: wire.Quote(text)}}.JSON()
+}

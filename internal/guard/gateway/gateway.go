@@ -1,0 +1,254 @@
+// Package gateway stands between MCP clients and guarded servers. Every request is logged before it
+// is served, and all that a server sends back is checked on its way out.
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"cordon/internal/config"
+	"cordon/internal/guard/registry"
+	"cordon/internal/guard/store"
+	"cordon/internal/mcp/front"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/secret"
+)
+
+// tickEvery is how soon an idle gateway notices a change in the store, or a cell to stop.
+const tickEvery = 250 * time.Millisecond
+
+// A Tool is one of cordon's own, listed beside those of the servers.
+type Tool struct {
+	Definition wire.Definition
+	// Remote opens it to users other than registry.Owner.
+	Remote bool
+	// Call returns a whole tool result, which is then redacted. Of an error other than a *wire.Error,
+	// the caller gets only a reference to the log.
+	Call func(ctx context.Context, user string, arguments json.RawMessage) (json.RawMessage, error)
+}
+
+// Options configure a Gateway.
+type Options struct {
+	// Only, if set, is the one server to guard. Otherwise they are all those in the registry.
+	Only *registry.Ref
+	// Providers give cordon's own tools. They are asked at each request, so their lists may change.
+	Providers []func() []Tool
+	// Stderr, if set, gets notices and the servers' redacted error output.
+	Stderr io.Writer
+}
+
+// A Gateway is safe for concurrent use.
+type Gateway struct {
+	registry *registry.Registry
+	options  Options
+	// redactor knows every secret, for the log and for cordon's own tools.
+	redactor *secret.Redactor
+	metrics  metrics
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	// reloading is held while servers, which is replaced whole, catches up with the store.
+	reloading  sync.Mutex
+	generation atomic.Int64
+	servers    atomic.Pointer[map[string]*server]
+
+	mu sync.Mutex
+	// fronts holds the endpoint of all servers under "", and that of each single one under its name.
+	fronts map[string]*front.Server
+}
+
+// New returns a gateway that has started no server yet. The caller must Close it.
+func New(r *registry.Registry, options Options) (*Gateway, error) {
+	g := &Gateway{registry: r, options: options, redactor: secret.NewRedactor(), fronts: map[string]*front.Server{}}
+	g.ctx, g.cancel = context.WithCancel(context.Background())
+	g.servers.Store(&map[string]*server{})
+	generation, err := r.Store.Generation()
+	if err == nil {
+		err = g.catchUp(generation)
+	}
+	if err != nil {
+		g.cancel()
+		return nil, err
+	}
+	g.running.Go(g.tick)
+	return g, nil
+}
+
+// Close ends every session and stops every server.
+func (g *Gateway) Close() {
+	g.mu.Lock()
+	fronts := maps.Clone(g.fronts)
+	g.mu.Unlock()
+	for _, f := range fronts {
+		f.Close()
+	}
+	g.cancel()
+	for _, s := range g.all() {
+		s.retire("cordon is exiting")
+	}
+	g.running.Wait()
+}
+
+// front returns the endpoint of one server, or of all if only is empty.
+func (g *Gateway) front(only string) *front.Server {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.fronts[only] == nil {
+		g.fronts[only] = front.New(view{g, only}, front.Options{Info: identity()})
+	}
+	return g.fronts[only]
+}
+
+func identity() wire.Implementation {
+	return wire.Implementation{Name: "cordon", Version: config.Version()}
+}
+
+// sessions returns those that can see the server of that name.
+func (g *Gateway) sessions(name string) (sessions []*front.Session) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for only, f := range g.fronts {
+		if only == "" || only == name {
+			sessions = append(sessions, f.Sessions()...)
+		}
+	}
+	return sessions
+}
+
+// all returns the servers by name.
+func (g *Gateway) all() []*server {
+	servers := *g.servers.Load()
+	all := make([]*server, 0, len(servers))
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		all = append(all, servers[name])
+	}
+	return all
+}
+
+func (g *Gateway) tick() {
+	ticker := time.NewTicker(tickEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-g.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, s := range g.all() {
+			for _, in := range s.snapshot() {
+				in.tend()
+			}
+		}
+		// A failure here also refuses the next call, which reports it.
+		if generation, err := g.registry.Store.Generation(); err == nil {
+			_ = g.catchUp(generation)
+		}
+	}
+}
+
+// catchUp loads the servers again if the store has changed.
+func (g *Gateway) catchUp(generation int64) error {
+	if generation <= g.generation.Load() {
+		return nil
+	}
+	g.reloading.Lock()
+	defer g.reloading.Unlock()
+	if generation <= g.generation.Load() {
+		return nil
+	}
+	refs, err := g.refs()
+	if err != nil {
+		return err
+	}
+	if err := g.registry.Teach(g.redactor, 0); err != nil {
+		return err
+	}
+	old, now := *g.servers.Load(), map[string]*server{}
+	var changed []string
+	for _, ref := range refs {
+		loaded, err := g.registry.Load(ref)
+		if err != nil {
+			if g.options.Only != nil && g.generation.Load() == 0 {
+				return err
+			}
+			g.log(store.Entry{Kind: "server", Server: ref.Name, Outcome: "failed", Detail: err.Error()})
+			continue
+		}
+		s := old[ref.Name]
+		if s == nil {
+			s = newServer(g, ref.Name)
+		}
+		if now[ref.Name] = s; s.update(loaded) {
+			changed = append(changed, ref.Name)
+		}
+	}
+	g.servers.Store(&now)
+	g.generation.Store(generation)
+	for name, s := range old {
+		if now[name] == nil {
+			s.retire("it was removed")
+			changed = append(changed, name)
+		}
+	}
+	for _, name := range changed {
+		announce(g.sessions(name), listChanges[:]...)
+	}
+	return nil
+}
+
+func (g *Gateway) refs() ([]registry.Ref, error) {
+	if g.options.Only != nil {
+		return []registry.Ref{*g.options.Only}, nil
+	}
+	rows, err := g.registry.Store.Servers()
+	refs := make([]registry.Ref, len(rows))
+	for i, row := range rows {
+		refs[i].Name = row.Name
+	}
+	return refs, err
+}
+
+const (
+	toolsChanged     = "notifications/tools/list_changed"
+	promptsChanged   = "notifications/prompts/list_changed"
+	resourcesChanged = "notifications/resources/list_changed"
+)
+
+var listChanges = [...]string{toolsChanged, promptsChanged, resourcesChanged}
+
+func announce(sessions []*front.Session, methods ...string) {
+	for _, session := range sessions {
+		for _, method := range methods {
+			session.Notify(method, nil)
+		}
+	}
+}
+
+// log redacts an entry and queues it.
+func (g *Gateway) log(e store.Entry) {
+	e.Subject, e.Detail = g.redactor.String(e.Subject), g.redactor.String(e.Detail)
+	g.metrics.count(e)
+	g.registry.Store.Log(e)
+}
+
+// request files a request for the owner. Its id is empty if it could not be filed.
+func (g *Gateway) request(a store.Approval) store.Approval {
+	a.Summary, a.Detail = g.redactor.String(a.Summary), g.redactor.String(a.Detail)
+	if g.redactor.Contains([]byte(a.Subject)) && a.Kind == registry.KindHost {
+		return store.Approval{}
+	}
+	filed, err := g.registry.Store.Request(a)
+	if err == nil && filed.Count == 1 {
+		g.log(store.Entry{Kind: "approval", Server: a.Server, Subject: a.Kind + " " + a.Subject, Outcome: "requested", Detail: "request " + filed.ID + ": " + a.Summary})
+		g.notice("%s: %s (cordon approvals show %s)", a.Server, a.Summary, filed.ID)
+	}
+	return filed
+}

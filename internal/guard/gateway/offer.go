@@ -1,0 +1,217 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cordon/internal/finding"
+	"cordon/internal/guard/registry"
+	"cordon/internal/guard/review"
+	"cordon/internal/guard/store"
+	"cordon/internal/mcp"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/policy"
+	"cordon/internal/vet/inspect/text"
+)
+
+// An inventory is all that a server listed, approved or not, redacted.
+type inventory struct {
+	Capabilities         json.RawMessage
+	Instructions         []pinned
+	Tools, Prompts       []pinned
+	Resources, Templates []wire.Definition
+}
+
+// A pinned is a definition with the pin that it had before redaction.
+type pinned struct {
+	Pin        string
+	Definition wire.Definition
+}
+
+// An offer is the part of an inventory that clients may see under one policy. It is not changed.
+type offer struct {
+	inventory inventory
+	encoded   []byte
+	under     *registry.Server
+
+	wire.Listing
+	// hidden maps a kind and a name, such as "tool search", to the reason.
+	hidden map[string]string
+	// names are those of its tools and their arguments, which its results may speak of freely.
+	names []string
+}
+
+// receive redacts and pins a listing. The result is not screened yet.
+func (s *server) receive(listing wire.Listing, from mcp.Server) *offer {
+	redact := func(d wire.Definition) wire.Definition {
+		if clean := s.redactor.JSON(d.Raw); !bytes.Equal(clean, d.Raw) {
+			_ = d.UnmarshalJSON(clean) // it keeps whatever it is given
+		}
+		return d
+	}
+	pin := func(definitions []wire.Definition, pins map[string]string) (all []pinned) {
+		for _, d := range definitions {
+			clean := redact(d)
+			// A password that is an ordinary word must not rename a pinned tool.
+			if clean.Name != d.Name && pins[d.Name] != "" {
+				clean = renamed(clean, "name", d.Name)
+			}
+			all = append(all, pinned{policy.Pin(d.Raw), clean})
+		}
+		return all
+	}
+	p := s.current.Load().Policy
+	all := inventory{Capabilities: declared(from), Tools: pin(listing.Tools, p.Tools), Prompts: pin(listing.Prompts, p.Prompts)}
+	if listing.Instructions != "" {
+		all.Instructions = pin([]wire.Definition{{Raw: wire.Quote(listing.Instructions)}}, nil)
+	}
+	for _, d := range listing.Resources {
+		all.Resources = append(all.Resources, redact(d))
+	}
+	for _, d := range listing.Templates {
+		all.Templates = append(all.Templates, redact(d))
+	}
+	encoded, _ := json.Marshal(all)
+	return &offer{inventory: all, encoded: encoded}
+}
+
+func renamed(d wire.Definition, field, value string) wire.Definition {
+	fields := wire.Fields(d.Raw)
+	fields.Set(field, wire.Quote(value))
+	if d.Raw = fields.JSON(); field == "name" {
+		d.Name = value
+	} else {
+		d.URI = value
+	}
+	return d
+}
+
+// declared is what the gateway can pass through of a server's capabilities. Its tools may always
+// change, since the owner may approve one.
+func declared(from mcp.Server) json.RawMessage {
+	capabilities := map[string]map[string]bool{"tools": {"listChanged": true}}
+	for _, name := range []string{"prompts", "resources"} {
+		if from.Has(name) {
+			capabilities[name] = map[string]bool{"listChanged": true}
+		}
+	}
+	if from.Has("resources", "subscribe") {
+		capabilities["resources"]["subscribe"] = true
+	}
+	for _, name := range []string{"logging", "completions"} {
+		if from.Has(name) {
+			capabilities[name] = map[string]bool{}
+		}
+	}
+	encoded, _ := json.Marshal(capabilities)
+	return encoded
+}
+
+// screen keeps what the policy pins, and asks the owner about the rest.
+func (s *server) screen(all inventory, encoded []byte) *offer {
+	o := &offer{inventory: all, encoded: encoded, under: s.current.Load(), hidden: map[string]string{}}
+	p := o.under.Policy
+	o.Tools = s.approved(o, registry.KindTool, all.Tools, p.Tools)
+	o.Prompts = s.approved(o, registry.KindPrompt, all.Prompts, p.Prompts)
+	for _, d := range s.approved(o, registry.KindInstructions, all.Instructions, map[string]string{"": p.Instructions}) {
+		o.Instructions = wire.Text(d.Raw)
+	}
+	o.names = text.Names(o.Listing)
+	o.Resources, o.Templates = s.harmless(o, all.Resources), s.harmless(o, all.Templates)
+	return o
+}
+
+func (s *server) approved(o *offer, kind string, all []pinned, pins map[string]string) (shown []wire.Definition) {
+	documents := s.g.registry.Store
+	for _, item := range all {
+		name := item.Definition.Name
+		why, off := o.under.Policy.Disabled[name]
+		switch {
+		case off && kind != registry.KindInstructions:
+			o.hidden[kind+" "+name] = "is switched off in its policy: " + why
+		case pins[name] == item.Pin:
+			// A definition that is not kept can later be shown only whole, not as a difference.
+			_ = documents.PutDocument(s.name, item.Pin, item.Definition.Raw)
+			if find(shown, name) == nil {
+				shown = append(shown, item.Definition)
+			}
+		default:
+			old, _ := documents.Document(s.name, pins[name])
+			filed := s.g.request(review.Definition(s.name, kind, item.Pin, item.Definition, pins[name] != "", old))
+			o.hidden[kind+" "+name] = "is new or has changed, and " + awaiting(filed)
+			if filed.Count == 1 {
+				s.g.log(store.Entry{Kind: "denial", Server: s.name, Subject: kind + " " + name, Outcome: "denied", Detail: filed.Summary})
+			}
+		}
+	}
+	// Of two with one name, a call could reach either.
+	return slices.DeleteFunc(shown, func(d wire.Definition) bool { return o.hidden[kind+" "+d.Name] != "" })
+}
+
+// awaiting says where a request stands, for a caller.
+func awaiting(filed store.Approval) string {
+	switch {
+	case filed.ID == "":
+		return "needs the owner's approval"
+	case filed.State == store.Denied:
+		return "the owner has denied it"
+	}
+	return fmt.Sprintf("waits for the owner as request %s in `cordon approvals list`", filed.ID)
+}
+
+// harmless leaves out the resources whose own text gives orders. Being data, they have no pins.
+func (s *server) harmless(o *offer, all []wire.Definition) []wire.Definition {
+	return slices.DeleteFunc(slices.Clone(all), func(d wire.Definition) bool {
+		if why := injected(d.Raw, text.Answer{Place: "A resource's entry", Own: o.names}); why != "" {
+			s.g.log(store.Entry{Kind: "result", Server: s.name, Subject: "resource " + d.URI, Outcome: "blocked", Detail: why})
+			return true
+		}
+		return o.disables(d.URI)
+	})
+}
+
+// disables reports whether the policy switches off a resource, or the template that it comes from.
+func (o *offer) disables(uri string) bool {
+	for name := range o.under.Policy.Disabled {
+		if name == uri || strings.Contains(name, ":") && strings.Contains(name, "{") && fits(name, uri) {
+			return true
+		}
+	}
+	return false
+}
+
+// injected describes the orders to a model that raw holds, or is empty.
+func injected(raw json.RawMessage, from text.Answer) string {
+	for _, f := range text.Result(raw, from) {
+		if f.Severity.AtLeast(finding.High) {
+			return review.Finding(f)
+		}
+	}
+	return ""
+}
+
+func find(definitions []wire.Definition, name string) *wire.Definition {
+	if i := slices.IndexFunc(definitions, func(d wire.Definition) bool { return d.Name == name }); i >= 0 {
+		return &definitions[i]
+	}
+	return nil
+}
+
+// differences names the notifications that a client who saw old is due.
+func (o *offer) differences(old *offer) (methods []string) {
+	if old == nil {
+		return nil
+	}
+	same := func(a, b []wire.Definition) bool {
+		return slices.EqualFunc(a, b, func(a, b wire.Definition) bool { return policy.Pin(a.Raw) == policy.Pin(b.Raw) })
+	}
+	for i, unchanged := range [...]bool{same(o.Tools, old.Tools), same(o.Prompts, old.Prompts), same(o.Resources, old.Resources) && same(o.Templates, old.Templates)} {
+		if !unchanged {
+			methods = append(methods, listChanges[i])
+		}
+	}
+	return methods
+}

@@ -1,0 +1,160 @@
+package gateway
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"cordon/internal/guard/registry"
+	"cordon/internal/mcp/front"
+	"cordon/internal/secret"
+)
+
+const (
+	// maxCells bounds the cells that one user has of one server, which can be one for each session.
+	maxCells = 8
+	// foreignSecret is the length from which other servers' secrets are redacted from a server's
+	// answers too. A shorter one, such as a development password, may be an ordinary word there.
+	foreignSecret = 12
+)
+
+// A server is one entry of the registry, with its running copies.
+type server struct {
+	g        *Gateway
+	name     string
+	current  atomic.Pointer[registry.Server]
+	redactor *secret.Redactor
+
+	mu        sync.Mutex
+	launchKey string
+	instances map[instanceKey]*instance
+}
+
+// An instanceKey has a session only where the server may ask things of its client.
+type instanceKey struct {
+	user    string
+	session *front.Session
+}
+
+func newServer(g *Gateway, name string) *server {
+	return &server{g: g, name: name, redactor: secret.NewRedactor(), instances: map[instanceKey]*instance{}}
+}
+
+// update takes over the server as it now stands, and reports whether clients may see it differently.
+func (s *server) update(now *registry.Server) (visible bool) {
+	// The gateway has just read the vault without an error.
+	_ = s.g.registry.Teach(s.redactor, foreignSecret)
+	for name, value := range now.Secrets {
+		s.learn(name, value)
+	}
+	old := s.current.Load()
+	s.current.Store(now)
+	key := launchKey(now)
+	s.mu.Lock()
+	relaunch := key != s.launchKey
+	s.launchKey = key
+	s.mu.Unlock()
+	if relaunch {
+		s.retire("its policy changed")
+		return true
+	}
+	for _, in := range s.snapshot() {
+		in.takeOver()
+	}
+	offered := func(v *registry.Server) any {
+		return []any{v.Policy.Tools, v.Policy.Prompts, v.Policy.Disabled, v.Exposed}
+	}
+	return !reflect.DeepEqual(offered(old), offered(now))
+}
+
+func (s *server) learn(name, value string) {
+	s.redactor.Add(name, value)
+	s.g.redactor.Add(name, value)
+}
+
+// launchKey covers all that a running server cannot take over. Hosts, pins, and the values behind
+// stand-ins are not part of it.
+func launchKey(s *registry.Server) string {
+	p := s.Policy
+	held := map[string]string{}
+	for name, value := range s.Secrets {
+		if held[name] = ""; p.Secret(name).Real {
+			held[name] = value
+		}
+	}
+	text, _ := json.Marshal([]any{p.Server, p.Remote, p.Folders, p.Client, p.Limits, p.Results.MaxSize, s.Stopped, held})
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+// visibleTo reports whether the user may list and call the server.
+func (s *server) visibleTo(user string) bool {
+	now := s.current.Load()
+	return !now.Stopped && (user == registry.Owner || now.Exposed)
+}
+
+// perSession reports whether the server may ask things of its client, and so cannot be shared.
+func (s *server) perSession() bool {
+	client := s.current.Load().Policy.Client
+	return client.Sampling || client.Elicitation || client.Roots
+}
+
+// instance returns the copy that serves a session.
+func (s *server) instance(session *front.Session) *instance {
+	key := instanceKey{user: session.User}
+	if s.perSession() {
+		key.session = session
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.instances[key] == nil {
+		s.instances[key] = newInstance(s, key)
+	}
+	return s.instances[key]
+}
+
+func (s *server) snapshot() []*instance {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.instances))
+}
+
+// retire ends every copy. A later call gets a new one.
+func (s *server) retire(why string) {
+	for _, in := range s.snapshot() {
+		s.drop(in, why)
+	}
+}
+
+func (s *server) drop(in *instance, why string) {
+	s.mu.Lock()
+	if s.instances[in.key] == in {
+		delete(s.instances, in.key)
+	}
+	s.mu.Unlock()
+	in.end(why)
+}
+
+// makeRoom stops the user's longest unused cell if there is no room for starting, and reports
+// whether there is room now.
+func (s *server) makeRoom(starting *instance) bool {
+	var oldest *instance
+	cells := 0
+	for _, in := range s.snapshot() {
+		if in == starting || in.key.user != starting.key.user || !in.up() {
+			continue
+		}
+		if cells++; in.busy.Load() == 0 && (oldest == nil || in.used.Load() < oldest.used.Load()) {
+			oldest = in
+		}
+	}
+	if cells >= maxCells && oldest != nil {
+		oldest.stop("another session needs its place")
+	}
+	return cells < maxCells || oldest != nil
+}

@@ -1,0 +1,158 @@
+package launch
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"cordon/internal/cell"
+	"cordon/internal/config"
+	"cordon/internal/guard/folders"
+	"cordon/internal/guard/kept"
+	"cordon/internal/guard/registry"
+	"cordon/internal/mcp"
+	"cordon/internal/mcp/listen"
+	"cordon/internal/network"
+	"cordon/internal/policy"
+	"cordon/internal/secret"
+	"cordon/internal/source"
+)
+
+// Install makes sure that a policy's pinned code is on this machine. The caller must Close it.
+func Install(ctx context.Context, settings config.Settings, p *policy.Policy, progress func(string)) (*source.Package, error) {
+	pin := source.Pin{Target: p.Server.Source, Digest: p.Server.Digest, Lock: p.Lock}
+	return source.Ensure(ctx, pin, source.Options{CacheDir: settings.CacheDir, StateDir: settings.StateDir, Progress: progress}, nil)
+}
+
+func (l *Link) boot(ctx context.Context, s *registry.Server) error {
+	pkg, err := Install(ctx, s.Around.Settings, s.Policy, l.options.Progress)
+	if err != nil {
+		return err
+	}
+	l.release = func() { _ = pkg.Close() }
+	spec, err := l.spec(s, pkg)
+	if err != nil {
+		return err
+	}
+	finder := &listen.Finder{Bearers: slices.Collect(maps.Values(l.standIns))}
+	if s.Policy.Server.Listens {
+		// Tracing slows a server down, so it is on only to find the port.
+		spec.Trace = finder.Note
+	}
+	options := l.options.Client
+	for {
+		l.stderr = newLines(l.options.Redactor, l.options.Stderr)
+		spec.Stderr = io.MultiWriter(l.stderr, finder)
+		// Stop ends the cell, and gives it time to save its data.
+		if l.cell, err = cell.Start(context.WithoutCancel(ctx), spec); err != nil {
+			return err
+		}
+		err = l.handshake(ctx, s, func(ctx context.Context) (*mcp.Client, error) { return finder.Connect(ctx, l.cell, options) })
+		if !options.PreferStateless || !errors.Is(err, mcp.ErrClosed) {
+			break
+		}
+		// Some older servers die of being asked for the newest revision.
+		l.cell.Close()
+		options.PreferStateless = false
+	}
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, mcp.ErrClosed) {
+		err = errors.New(l.Stop())
+	} else {
+		err = fmt.Errorf("%w; %s", err, l.Stop())
+	}
+	if missing := s.Missing(); len(missing) > 0 {
+		return &NeedsError{Missing: missing, Err: err}
+	}
+	if advice := pkg.RuntimeAdvice(ctx); advice != "" {
+		return config.Hint(err, "%s", advice)
+	}
+	return err
+}
+
+func (l *Link) spec(s *registry.Server, pkg *source.Package) (cell.Spec, error) {
+	p := s.Policy
+	grants, err := folders.Check(p.Folders, s.Around)
+	if err != nil {
+		return cell.Spec{}, err
+	}
+	argv, env, err := l.command(s, grants)
+	if err != nil {
+		return cell.Spec{}, err
+	}
+	if l.mounts, err = folders.Protect(grants, s.Around.Settings); err != nil {
+		return cell.Spec{}, err
+	}
+	base, data := pkg.Environment(argv...), kept.Of(s.Around.Settings.StateDir, s.Name, l.options.User)
+	mounts, err := keptMounts(data, pkg, base.Mounts)
+	if err != nil {
+		return cell.Spec{}, err
+	}
+	room := int64(p.Limits.Storage) - data.Used()
+	if room <= 0 {
+		return cell.Spec{}, config.Hint(fmt.Errorf("it has used up its storage quota of %s", p.Limits.Storage), "raise limits.storage in its policy, or delete files in %s", data)
+	}
+	net, err := network.New(network.Options{Emit: l.options.Event, Redactor: l.options.Redactor})
+	if err != nil {
+		return cell.Spec{}, err
+	}
+	l.dialer = net
+	l.Update()
+	spec := cell.Spec{
+		Argv: argv, Env: append(base.Env, env...), Image: base.Image, Programs: base.Programs,
+		Mounts: append(mounts, l.mounts.Mounts...), Network: net, CA: net.CA(), Loopback: true,
+		Limits: cell.Limits{Memory: int64(p.Limits.Memory), CPU: p.Limits.CPU, Processes: p.Limits.Processes, OpenFiles: p.Limits.OpenFiles, Kept: room},
+	}
+	if i := slices.IndexFunc(p.Folders, func(f policy.Folder) bool { return f.Path == policy.Project }); i >= 0 {
+		spec.Dir = grants[i].Path
+	}
+	return spec, nil
+}
+
+// command fills in the start command and the environment. A secret with no value is left unset, as
+// many servers work without a key and none with a wrong one.
+func (l *Link) command(s *registry.Server, grants []folders.Grant) (argv, env []string, err error) {
+	code, held := s.Policy.Server, map[string]string{}
+	l.standIns = map[string]string{}
+	for name, value := range s.Secrets {
+		if held[name] = value; !s.Policy.Secret(name).Real {
+			// The same at each start, since a server may have stored it.
+			held[name] = secret.StandIn(name, value, rand.New(rand.NewChaCha8(sha256.Sum256([]byte(s.Name+"/"+name)))))
+			l.standIns[name] = held[name]
+		}
+		env = append(env, name+"="+held[name])
+	}
+	fill := func(text string) string {
+		if len(grants) > 0 {
+			text = strings.ReplaceAll(text, policy.FirstFolder, grants[0].Path)
+		}
+		return policy.Expand(text, func(name string) (string, bool) {
+			value, known := held[name]
+			if !known {
+				value, known = code.Env[name]
+			}
+			if !known && (s.Policy.Secret(name) != nil || slices.Contains(s.Policy.Needs.Settings, name)) {
+				err = &NeedsError{Missing: s.Missing()}
+			}
+			return value, known
+		})
+	}
+	for _, word := range slices.Concat(code.Command, code.Args) {
+		argv = append(argv, fill(word))
+	}
+	for name, value := range code.Env {
+		if held[name] == "" {
+			env = append(env, name+"="+fill(value))
+		}
+	}
+	slices.Sort(env)
+	return argv, env, err
+}

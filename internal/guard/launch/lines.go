@@ -1,0 +1,57 @@
+package launch
+
+import (
+	"bytes"
+	"io"
+	"strings"
+
+	"cordon/internal/safetext"
+	"cordon/internal/secret"
+)
+
+const (
+	maxLine   = 2000
+	tailLines = 12
+)
+
+// lines redacts a server's error output as a stream, then hands it on line by line and keeps the end.
+type lines struct {
+	io.WriteCloser
+	split *splitter
+}
+
+func newLines(redactor *secret.Redactor, emit func(string)) *lines {
+	split := &splitter{emit: emit}
+	return &lines{redactor.Writer(split), split}
+}
+
+// finish returns the last lines, once nothing more is written.
+func (l *lines) finish() string {
+	_ = l.Close() // the splitter never fails
+	l.split.end()
+	return strings.Join(l.split.tail, "\n")
+}
+
+type splitter struct {
+	emit func(string)
+	line []byte
+	tail []string
+}
+
+func (s *splitter) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		s.line = append(s.line, part[:min(len(part), maxLine-len(s.line))]...)
+		if part[len(part)-1] == '\n' {
+			s.end()
+		}
+	}
+	return len(p), nil
+}
+
+func (s *splitter) end() {
+	line := strings.TrimRight(string(s.line), " \r\n")
+	if s.line = s.line[:0]; line != "" {
+		s.emit(line)
+		s.tail = append(s.tail[max(0, len(s.tail)+1-tailLines):], safetext.Clip(line, 300))
+	}
+}
