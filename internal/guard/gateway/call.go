@@ -46,7 +46,7 @@ func (v view) audited(request *front.Request, serve func(*call) (json.RawMessage
 		arguments = fmt.Appendf(nil, `"%d bytes"`, len(arguments))
 	}
 	c.entry = store.Entry{
-		Ref: fmt.Sprintf("%08x", rand.Uint32()), Kind: "call", Server: v.only, User: request.Session.User, Outcome: "started",
+		Ref: fmt.Sprintf("%08x", rand.Uint32()), Kind: "call", Server: v.only, User: request.Session.User, Outcome: store.Started,
 		Subject: g.redactor.String(strings.TrimSpace(request.Method + " " + subject)),
 		Detail:  safetext.Clip(string(g.redactor.JSON(arguments)), loggedArguments),
 	}
@@ -63,7 +63,7 @@ func (v view) audited(request *front.Request, serve func(*call) (json.RawMessage
 	}
 	if err != nil {
 		result, err = c.fail(err)
-	} else if c.entry.Outcome == "started" {
+	} else if c.entry.Outcome == store.Started {
 		c.entry.Outcome = "ok"
 	}
 	c.entry.Duration = time.Since(c.entry.Time)

@@ -9,6 +9,7 @@ import (
 
 	"cordon/internal/config"
 	"cordon/internal/guard/launch"
+	"cordon/internal/guard/store"
 	"cordon/internal/mcp"
 	"cordon/internal/mcp/wire"
 	"cordon/internal/safetext"
@@ -77,7 +78,7 @@ func (c *call) fail(err error) (json.RawMessage, error) {
 	suffix := c.denialText(true) + " (cordon ref " + c.entry.Ref + ")"
 	// Only an error that was returned as it is has been checked. One that is wrapped is a cause.
 	if checked, ok := err.(*wire.Error); ok { //nolint:errorlint // see above
-		if c.entry.Outcome == "started" {
+		if c.entry.Outcome == store.Started {
 			c.note("error", checked.Message)
 		}
 		return nil, &wire.Error{Code: checked.Code, Message: checked.Message + suffix, Data: checked.Data}

@@ -21,7 +21,8 @@ import (
 // grace is how long a server has to save its data once its input is closed.
 const grace = 2 * time.Second
 
-// Options say whom a server is started for, and where its news go. All are required.
+// Options say whom a server is started for, and where its news go. A remote server needs
+// neither Stderr nor Progress.
 type Options struct {
 	Registry *registry.Registry
 	// Server returns the server as it stands now. See Link.Update.

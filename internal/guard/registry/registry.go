@@ -5,7 +5,6 @@ package registry
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -16,7 +15,6 @@ import (
 	"cordon/internal/config"
 	"cordon/internal/guard/folders"
 	"cordon/internal/guard/store"
-	"cordon/internal/mcp/wire"
 	"cordon/internal/policy"
 	"cordon/internal/secret"
 )
@@ -60,17 +58,34 @@ type Ref struct {
 	policy *policy.Policy
 }
 
-// Unsaved refers to a server that is about to be added.
-func (a Addition) Unsaved() Ref {
-	return Ref{Name: a.Name, Secrets: a.Secrets, file: a.File, policy: a.Policy}
+// Preview loads a server that is about to be added, as it will then stand.
+func (r *Registry) Preview(a Addition) (*Server, error) {
+	s := &Server{Name: a.Name, Policy: a.Policy, Exposed: a.Exposed, Around: folders.Surroundings{Settings: r.Settings, PolicyFile: a.File}}
+	return s, r.readSecrets(s, a.Secrets)
 }
 
 // Find resolves what a user typed: the name of an added server, or else a policy file or run folder.
-func (r *Registry) Find(text string) (Ref, error) {
+// Its project is the working folder.
+func (r *Registry) Find(text string, grants policy.Grants) (Ref, error) {
+	ref, err := r.find(text)
+	if err != nil {
+		return ref, err
+	}
+	s, err := r.Load(ref)
+	if err != nil {
+		return ref, err
+	}
+	ref.Grants, ref.Secrets = TakeSecrets(s.Policy, grants)
+	ref.Project, _ = os.Getwd()
+	return ref, nil
+}
+
+func (r *Registry) find(text string) (Ref, error) {
 	if policy.CheckName(text) == nil {
-		_, err := r.row(text)
-		if _, statErr := os.Stat(text); err == nil || statErr != nil {
-			return Ref{Name: text}, err
+		// A removed server stays removed, whatever the working folder holds under its name.
+		_, unknown := r.Store.Server(text)
+		if _, err := os.Stat(text); unknown == nil || err != nil {
+			return Ref{Name: text}, nil
 		}
 	}
 	p, file, err := ReadPolicy(text)
@@ -93,25 +108,6 @@ func ReadPolicy(path string) (*policy.Policy, string, error) {
 	}
 	file, err := filepath.Abs(path)
 	return p, file, err
-}
-
-// RememberRun keeps the pinned definitions out of a run folder's evidence, if there is any, so that
-// a later change can be shown as a difference.
-func (r *Registry) RememberRun(name string, p *policy.Policy, runDir string) error {
-	if known, err := r.Store.Document(name, "run"); err != nil || string(known) == fmt.Sprint(p.Tools, p.Prompts, p.Instructions) {
-		return err
-	}
-	var run struct{ Listings []wire.Listing }
-	data, _ := os.ReadFile(filepath.Join(runDir, "evidence.json"))
-	if json.Unmarshal(data, &run) == nil && len(run.Listings) > 0 {
-		first := run.Listings[0]
-		for _, d := range append(slices.Concat(first.Tools, first.Prompts), wire.Definition{Raw: wire.Quote(first.Instructions)}) {
-			if err := r.Store.PutDocument(name, policy.Pin(d.Raw), d.Raw); err != nil {
-				return err
-			}
-		}
-	}
-	return r.Store.PutDocument(name, "run", fmt.Append(nil, p.Tools, p.Prompts, p.Instructions))
 }
 
 func (r *Registry) row(name string) (store.Server, error) {

@@ -136,8 +136,8 @@ func (r *Registry) SecretNames() ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, ":") }), err
 }
 
-// keepSecrets stores values under their plain names, or under the server's where those are taken.
-func (r *Registry) keepSecrets(ctx context.Context, server string, secrets map[string]string) error {
+// KeepSecrets stores values under their plain names, or under the server's where those are taken.
+func (r *Registry) KeepSecrets(ctx context.Context, server string, secrets map[string]string) error {
 	if len(secrets) == 0 {
 		return nil
 	}

@@ -50,7 +50,7 @@ func (r *Registry) Add(ctx context.Context, a Addition) error {
 	if err != nil {
 		return err
 	}
-	if err := r.keepSecrets(ctx, a.Name, a.Secrets); err != nil {
+	if err := r.KeepSecrets(ctx, a.Name, a.Secrets); err != nil {
 		return err
 	}
 	if a.File != "" {
@@ -77,6 +77,25 @@ func (r *Registry) Change(name, what string, edit func(*store.Server) error) err
 	}
 	r.note(name, "server", what)
 	return r.Store.PutServer(row)
+}
+
+// Edit changes a server's stored policy, which does not hold what was granted by approvals.
+func (r *Registry) Edit(name, what string, edit func(*policy.Policy, *store.Server) (*policy.Policy, error)) error {
+	return r.Change(name, what, func(row *store.Server) error {
+		p, err := policy.Parse([]byte(row.Policy))
+		if err == nil {
+			p, err = edit(p, row)
+		}
+		if err == nil {
+			err = Addition{Name: name, Policy: p}.Check(r.Settings)
+		}
+		if err != nil {
+			return err
+		}
+		text, err := p.Marshal()
+		row.Policy = string(text)
+		return err
+	})
 }
 
 // Remove stops serving a server. Its policy, grants and data stay, for Restore.

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -21,6 +23,9 @@ const (
 	flushAfter = 50 * time.Millisecond
 	pruneEvery = 1000
 )
+
+// Started is the outcome of a call that has not ended, or whose gateway was killed.
+const Started = "started"
 
 // An Entry is one line of the audit log. The writer redacts it; its text may come from a server.
 type Entry struct {
@@ -132,6 +137,7 @@ func (s *Store) write(tx *sql.Tx, batch []Entry) error {
 
 // A Query selects entries. Its zero fields select all.
 type Query struct {
+	// Server also selects the policy files that run under that name.
 	Server, Kind string
 	// Text is looked for in the reference, user, subject, outcome and detail, in any case.
 	Text  string
@@ -152,9 +158,40 @@ func (s *Store) Entries(q Query) ([]Entry, error) {
 		e.Duration *= time.Microsecond
 		return err
 	}, `SELECT id, time, ref, kind, server, user, subject, outcome, detail, micros FROM audit
-		WHERE id > ?1 AND (?2 = 0 OR id < ?2) AND ?3 IN ('', server) AND ?4 IN ('', kind) AND time >= ?5
+		WHERE id > ?1 AND (?2 = 0 OR id < ?2) AND (?3 IN ('', server) OR instr(server, ?3 || '.') = 1) AND ?4 IN ('', kind) AND time >= ?5
 		AND (?6 = '' OR instr(lower(concat_ws(' ', ref, user, subject, outcome, detail)), lower(?6)))
 		ORDER BY id DESC LIMIT ?7`, q.After, q.Before, q.Server, q.Kind, stamp(q.Since), q.Text, q.Limit)
 	slices.Reverse(entries)
 	return entries, err
+}
+
+// Follow shows the selected entries, and then each new one, until ctx ends. A call that is still
+// running is shown again once it has an outcome.
+func (s *Store) Follow(ctx context.Context, q Query, show func(Entry)) error {
+	running, newest := map[int64]bool{}, q.After
+	for {
+		entries, err := s.Entries(q)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if e.ID > newest || running[e.ID] && e.Outcome != Started {
+				show(e)
+				if delete(running, e.ID); e.Outcome == Started && e.Ref != "" && time.Since(e.Time) < time.Hour {
+					running[e.ID] = true
+				}
+			}
+			newest = max(newest, e.ID)
+		}
+		q.After, q.Limit = newest, 0
+		maps.DeleteFunc(running, func(id int64, _ bool) bool { return id < newest-maxQueue })
+		for id := range running {
+			q.After = min(q.After, id-1)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(10 * flushAfter):
+		}
+	}
 }

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/guard/manage"
+	"cordon/internal/guard/registry"
+	"cordon/internal/guard/store"
+	"cordon/internal/safetext"
+)
+
+// listedLines is how much of each request's detail a list shows.
+const listedLines = 30
+
+func approvalsCommand() *cobra.Command {
+	return commandGroup("approvals", "Decide what guarded servers have asked for",
+		approvalsListCommand(), approvalsShowCommand(),
+		decideCommand("approve", "Grant requests; this lasts, and needs no restart"),
+		decideCommand("deny", "Refuse requests, or take back their approval"))
+}
+
+func approvalsListCommand() *cobra.Command {
+	var format listFormat
+	var server string
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the requests that wait",
+		Args:  wantArgs(0, 0),
+		RunE: withRegistry(func(cmd *cobra.Command, _ []string, r *registry.Registry) error {
+			state := store.Pending
+			if all {
+				state = ""
+			}
+			requests, err := r.Store.Approvals(server, state)
+			if err != nil {
+				return err
+			}
+			if format.json {
+				return printIndented(cmd, map[string]any{"requests": requests})
+			}
+			d := newDialog(cmd)
+			for _, a := range requests {
+				printRequest(d, a, listedLines)
+			}
+			if len(requests) == 0 {
+				d.Say("No requests are waiting.")
+			} else {
+				d.Say("`cordon approvals approve ID` or `cordon approvals deny ID` decides one.")
+			}
+			return nil
+		}),
+	}
+	format.register(cmd)
+	cmd.Flags().StringVar(&server, "server", "", "list only those of the server `NAME`")
+	cmd.Flags().BoolVar(&all, "all", false, "list the decided ones too")
+	return cmd
+}
+
+func printRequest(d *manage.Dialog, a store.Approval, most int) {
+	d.Say("%-4s %-8s %-7s %s: %s", a.ID, a.State, a.Kind, a.Server, a.Summary)
+	lines := strings.FieldsFunc(a.Detail, func(r rune) bool { return r == '\n' })
+	for _, line := range lines[:min(len(lines), most)] {
+		if most == listedLines {
+			line = safetext.Clip(line, 400)
+		}
+		d.Say("     %s", line)
+	}
+	if len(lines) > most {
+		d.Say("     %d more lines: cordon approvals show %s", len(lines)-most, a.ID)
+	}
+}
+
+func approvalsShowCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "show ID",
+		Short: "Show one request in full",
+		Args:  wantArgs(1, 1),
+		RunE: withRegistry(func(cmd *cobra.Command, args []string, r *registry.Registry) error {
+			a, err := r.Approval(args[0])
+			if err == nil {
+				printRequest(newDialog(cmd), a, math.MaxInt)
+			}
+			return err
+		}),
+	}
+}
+
+func decideCommand(verb, short string) *cobra.Command {
+	decision := registry.Decision{Approve: verb == "approve"}
+	cmd := &cobra.Command{
+		Use:   verb + " ID...",
+		Short: short,
+		Args:  wantArgs(1, math.MaxInt),
+		RunE: withRegistry(func(cmd *cobra.Command, ids []string, r *registry.Registry) error {
+			for _, decision.ID = range ids {
+				a, err := r.Decide(cmd.Context(), decision)
+				if err != nil {
+					return err
+				}
+				newDialog(cmd).Say("%s: %s %s for %s", a.State, a.Kind, a.Subject, a.Server)
+			}
+			return nil
+		}),
+	}
+	if decision.Approve {
+		cmd.Flags().StringVar(&decision.Address, "address", "", "let the host be reached at the private or loopback `ADDR:PORT`")
+	}
+	return cmd
+}

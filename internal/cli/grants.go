@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/config"
+	"cordon/internal/guard/manage"
+	"cordon/internal/guard/registry"
+	"cordon/internal/policy"
+)
+
+// grantFlags add to a policy.
+type grantFlags struct {
+	hosts, secrets, passed, mounts, env, headers, client []string
+	project, injection                                   string
+}
+
+func (f *grantFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.hosts, "allow-host", nil, "allow `HOST[:PORT][=ADDR:PORT]`; * is all public hosts, and a private address needs =ADDR:PORT")
+	flags.StringArrayVar(&f.secrets, "secret", nil, "for `NAME=HOST`, the server gets a stand-in for $NAME, and the real value goes only to HOST")
+	flags.StringArrayVar(&f.passed, "pass-secret", nil, "hand the server the real value of the secret `NAME`, for signed or non-HTTP protocols")
+	flags.StringArrayVar(&f.mounts, "mount", nil, "show the host folder `PATH[:rw]` at the same path, read-only by default")
+	flags.StringVar(&f.project, "project", "", "show the folder that the client starts cordon in, as `ro|rw`")
+	flags.StringArrayVar(&f.env, "env", nil, "give the server the setting `NAME=VALUE`; NAME alone takes your environment's")
+	flags.StringArrayVar(&f.headers, "header", nil, "send a remote server the header `'NAME: VALUE'`; ${NAME} in it is a secret")
+	flags.StringSliceVar(&f.client, "allow", nil, "let the server ask your client for `sampling,elicitation,roots`")
+	flags.StringVar(&f.injection, "on-injection", "", "`flag|block|hold` a result with injected instructions")
+}
+
+// grants reads the flags, and the server's arguments after "--".
+func (f *grantFlags) grants(cmd *cobra.Command, args []string) (policy.Grants, error) {
+	g := policy.Grants{Env: map[string]string{}, Headers: map[string]string{}}
+	_, g.Args = splitArgs(cmd, args)
+	var failed error
+	each := func(flag string, texts []string, take func(string) error) {
+		for _, text := range texts {
+			if err := take(text); err != nil && failed == nil {
+				failed = usageError(cmd, fmt.Errorf("--%s: %w", flag, err))
+			}
+		}
+	}
+	each("allow-host", f.hosts, func(text string) error {
+		host, err := policy.ParseHost(text)
+		g.Hosts = append(g.Hosts, host)
+		return err
+	})
+	each("secret", f.secrets, func(text string) error {
+		secret, err := policy.ParseSecret(text)
+		g.Secrets = append(g.Secrets, secret)
+		return err
+	})
+	each("pass-secret", f.passed, func(name string) error {
+		g.Secrets = append(g.Secrets, policy.Secret{Name: name, Real: true})
+		return unless(policy.IsVariable(name), "give the variable's name alone")
+	})
+	each("project", strings.Fields(f.project), func(mode string) error {
+		g.Folders = append(g.Folders, policy.Folder{Path: policy.Project, Write: mode == "rw"})
+		return unless(mode == "ro" || mode == "rw", "use ro or rw")
+	})
+	each("mount", f.mounts, func(text string) error {
+		folder, err := manage.ParseFolder(text)
+		g.Folders = append(g.Folders, folder)
+		return err
+	})
+	each("env", f.env, func(text string) error {
+		name, value, given := strings.Cut(text, "=")
+		if !given {
+			value, given = os.LookupEnv(name)
+		}
+		g.Env[name] = value
+		return unless(given && policy.IsVariable(name), "write NAME=VALUE, or the NAME of a variable that is set")
+	})
+	each("header", f.headers, func(text string) error {
+		name, value, given := strings.Cut(text, ":")
+		g.Headers[strings.TrimSpace(name)] = strings.TrimSpace(value)
+		return unless(given, "write 'NAME: VALUE'")
+	})
+	each("allow", f.client, func(name string) error { return unless(g.Client.Allow(name), "use sampling, elicitation or roots") })
+	each("on-injection", strings.Fields(f.injection), func(text string) error { return g.Injection.UnmarshalText([]byte(text)) })
+	return g, failed
+}
+
+func unless(ok bool, complaint string) error {
+	if ok {
+		return nil
+	}
+	return errors.New(complaint)
+}
+
+// withRegistry is a command's RunE for work on the guard's state. It reads no .env, since clients
+// start cordon inside other people's projects.
+func withRegistry(work func(cmd *cobra.Command, args []string, r *registry.Registry) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		settings, err := loadSettings(cmd, config.Sources{})
+		if err != nil {
+			return err
+		}
+		r, err := registry.Open(settings)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(work(cmd, args, r), r.Close())
+	}
+}
+
+// newDialog follows the command's --yes, if it has one.
+func newDialog(cmd *cobra.Command) *manage.Dialog {
+	yes, _ := cmd.Flags().GetBool("yes")
+	return &manage.Dialog{In: os.Stdin, Out: cmd.OutOrStdout(), Yes: yes}
+}
+
+// listFormat is the --format of a command that prints text or JSON.
+type listFormat struct{ json bool }
+
+func (f *listFormat) register(cmd *cobra.Command) { cmd.Flags().Var(f, "format", "print as text or json") }
+func (f *listFormat) Type() string                { return "FORMAT" }
+func (f *listFormat) String() string              { return "" }
+
+func (f *listFormat) Set(name string) error {
+	f.json = name == "json"
+	return unless(f.json || name == "text", "use text or json")
+}
+
+func printIndented(cmd *cobra.Command, value any) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// commandGroup is a command with subcommands, of which the first is the default.
+func commandGroup(use, short string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: wantArgs(0, 0), RunE: members[0].RunE}
+	cmd.Flags().AddFlagSet(members[0].Flags())
+	cmd.AddCommand(members...)
+	return cmd
+}

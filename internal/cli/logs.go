@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/guard/registry"
+	"cordon/internal/guard/review"
+	"cordon/internal/guard/store"
+)
+
+func logsCommand() *cobra.Command {
+	var format listFormat
+	var query store.Query
+	var since time.Duration
+	var follow bool
+	cmd := &cobra.Command{
+		Use:     "logs [SERVER]",
+		Short:   "Print the audit log of calls, connections, denials and approvals",
+		Example: "  cordon logs weather --search denied\n  cordon logs --search 3f9a0c11    # the detail behind an error's reference",
+		Args:    wantArgs(0, 1),
+		RunE: withRegistry(func(cmd *cobra.Command, args []string, r *registry.Registry) error {
+			if len(args) > 0 {
+				query.Server = args[0]
+			}
+			if since > 0 {
+				query.Since = time.Now().Add(-since)
+			}
+			d, encoder := newDialog(cmd), json.NewEncoder(cmd.OutOrStdout())
+			show := func(e store.Entry) { d.Say("%s", review.Entry(e)) }
+			if format.json {
+				show = func(e store.Entry) { _ = encoder.Encode(e) }
+			}
+			if follow {
+				return r.Store.Follow(cmd.Context(), query, show)
+			}
+			entries, err := r.Store.Entries(query)
+			for _, e := range entries {
+				show(e)
+			}
+			return err
+		}),
+	}
+	format.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&query.Kind, "kind", "", "show one `KIND`: call, connection, denial, approval, result, server, stderr or admin")
+	flags.StringVar(&query.Text, "search", "", "show entries that hold `TEXT`, such as a reference")
+	flags.DurationVar(&since, "since", 0, "show the last `DURATION`, such as 2h")
+	flags.IntVarP(&query.Limit, "limit", "n", 500, "show the newest `N`; 0 shows all")
+	flags.BoolVarP(&follow, "follow", "f", false, "keep printing new entries")
+	return cmd
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/config"
+	"cordon/internal/guard/registry"
+)
+
+func secretsCommand() *cobra.Command {
+	return commandGroup("secrets", "Keep secrets in the encrypted vault, which never shows a value",
+		&cobra.Command{
+			Use:   "list",
+			Short: "List the names of the secrets",
+			Args:  wantArgs(0, 0),
+			RunE: withRegistry(func(cmd *cobra.Command, _ []string, r *registry.Registry) error {
+				names, err := r.SecretNames()
+				for _, name := range names {
+					newDialog(cmd).Say("%s", name)
+				}
+				return err
+			}),
+		},
+		&cobra.Command{
+			Use:     "set [SERVER/]NAME",
+			Short:   "Store the value on standard input",
+			Example: "  cordon secrets set WEATHER_API_KEY < key.txt",
+			Args: func(cmd *cobra.Command, args []string) error {
+				if len(args) > 1 {
+					return config.Hint(errors.New("a value on the command line is not read, since other programs can see it"), "give it on standard input")
+				}
+				return wantArgs(1, 1)(cmd, args)
+			},
+			RunE: withRegistry(func(cmd *cobra.Command, args []string, r *registry.Registry) error {
+				if err := registry.CheckSecretName(args[0]); err != nil {
+					return err
+				}
+				value, err := newDialog(cmd).ReadSecret(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				return r.SetSecret(cmd.Context(), args[0], value)
+			}),
+		},
+		&cobra.Command{
+			Use:   "remove [SERVER/]NAME",
+			Short: "Delete a secret",
+			Args:  wantArgs(1, 1),
+			RunE: withRegistry(func(cmd *cobra.Command, args []string, r *registry.Registry) error {
+				return r.RemoveSecret(cmd.Context(), args[0])
+			}),
+		})
+}
