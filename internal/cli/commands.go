@@ -7,5 +7,12 @@ var commands = []func() *cobra.Command{
 	rulesCommand,
 	reportCommand,
 	setupCommand,
+	runCommand,
+	serveCommand,
+	serversCommand,
+	approvalsCommand,
+	secretsCommand,
+	logsCommand,
+	tokenCommand,
 	versionCommand,
 }

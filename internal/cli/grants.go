@@ -120,9 +120,11 @@ func newDialog(cmd *cobra.Command) *manage.Dialog {
 // listFormat is the --format of a command that prints text or JSON.
 type listFormat struct{ json bool }
 
-func (f *listFormat) register(cmd *cobra.Command) { cmd.Flags().Var(f, "format", "print as text or json") }
-func (f *listFormat) Type() string                { return "FORMAT" }
-func (f *listFormat) String() string              { return "" }
+func (f *listFormat) register(cmd *cobra.Command) {
+	cmd.Flags().Var(f, "format", "print as text or json")
+}
+func (f *listFormat) Type() string   { return "FORMAT" }
+func (f *listFormat) String() string { return "" }
 
 func (f *listFormat) Set(name string) error {
 	f.json = name == "json"
