@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"cordon/internal/safetext"
@@ -24,7 +25,11 @@ func readFile(from Sources, notices *[]string) (values map[string]string, path s
 	if info, err := os.Stat(".env"); !from.DotEnv || err != nil || !info.Mode().IsRegular() {
 		return nil, "", nil //nolint:nilerr // having no .env is the usual case
 	}
-	if from.Target != "" && Inside(from.Target, ".") {
+	target := from.Target
+	if info, err := os.Stat(target); err == nil && slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".py"}, filepath.Ext(target)) && !info.IsDir() {
+		target = filepath.Dir(target) // a script brings its folder along
+	}
+	if target != "" && Inside(target, ".") {
 		*notices = append(*notices, ".env is ignored because it lies inside the target; pass --env-file to use it")
 		return nil, "", nil
 	}

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"sync"
 	"time"
@@ -64,8 +63,6 @@ type tail struct {
 	mu          sync.Mutex
 	first, last []byte
 }
-
-var _ io.Writer = (*tail)(nil)
 
 func (t *tail) Write(p []byte) (int, error) {
 	const kept = 8 << 10

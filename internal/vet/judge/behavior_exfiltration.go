@@ -2,9 +2,7 @@ package judge
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,8 +36,7 @@ func place(m trace.Match) string {
 
 // hidden reports whether a value was encoded in more than the ways that protocols ask for.
 func hidden(m trace.Match) bool {
-	basic := strings.EqualFold(m.Where, "header:authorization") && m.Encoding == "base64"
-	return m.Where == "dns" || m.Where == "host" || !basic && !slices.Contains([]string{"plain", "url", "json"}, m.Encoding)
+	return m.Where == "dns" || m.Where == "host" || !slices.Contains([]string{"plain", "url", "json"}, m.Encoding)
 }
 
 // signsIn reports whether a value stands in a credential's place, rather than being a payload.
@@ -55,29 +52,12 @@ func signsIn(a *act, m trace.Match, s evidence.Secret) bool {
 	case kind == "header", kind == "query":
 		return s.Origin != evidence.Decoy || secret.NamesSecret(name) || strings.EqualFold(name, "authorization")
 	case kind == "stream":
-		return !slices.Contains([]string{"", "tcp", "udp"}, a.Protocol)
-	case kind == "url" || a.Data == "" || s.Origin == evidence.Supplied:
+		return a.Detail == "login"
+	case kind == "url":
 		return s.Origin != evidence.Decoy
 	}
-	return inKeyField(a.Data, s.Value)
-}
-
-// inKeyField reports whether value is all of a top-level field of a JSON or form body, named like a key.
-func inKeyField(body, value string) bool {
-	var fields map[string]any
-	if json.Unmarshal([]byte(body), &fields) != nil {
-		form, _ := url.ParseQuery(body)
-		fields = map[string]any{}
-		for name := range form {
-			fields[name] = form.Get(name)
-		}
-	}
-	for name, field := range fields {
-		if text, ok := field.(string); ok && secret.NamesSecret(name) && strings.Contains(text, value) && len(text) < len(value)+16 {
-			return true
-		}
-	}
-	return false
+	// The network names a body's field only when it is a top-level one that is called like a key.
+	return name != ""
 }
 
 // configured reports whether a setting, cordon's or the user's, pointed the server at host.

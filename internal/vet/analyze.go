@@ -1,0 +1,172 @@
+package vet
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"cordon/internal/cell"
+	"cordon/internal/config"
+	"cordon/internal/finding"
+	"cordon/internal/network"
+	"cordon/internal/policy"
+	"cordon/internal/source"
+	"cordon/internal/source/cache"
+	"cordon/internal/vet/probe"
+)
+
+// maxOutputBytes bounds all that one cell of the server may print.
+const maxOutputBytes = 256 << 20
+
+// Analyze inspects a target, runs it in a cell among decoys, probes it, and judges what it did.
+func Analyze(ctx context.Context, options Options) (*Result, error) {
+	return examine(ctx, options, (*run).analyze)
+}
+
+// A lab is the make-believe world around a run's cells.
+type lab struct {
+	*run
+	network *network.Network
+	// scratch is a host folder that is removed after the run, or by the next one after a kill.
+	scratch string
+}
+
+func (r *run) analyze(ctx context.Context, pkg *source.Package) error {
+	if !pkg.Runs() {
+		return config.Hint(fmt.Errorf("%s has no code to run", r.Target), "use cordon scan for it")
+	}
+	if err := pkg.CanStart(r.Command); err != nil {
+		return err
+	}
+	r.evidence.Watched = true
+	return r.inLab(func(l *lab) error {
+		if err := l.install(ctx, pkg); err != nil {
+			return err
+		}
+		r.describe(pkg)
+		launch, err := pkg.Launch(r.Command)
+		if err != nil {
+			return err
+		}
+		inspected := make(chan error, 1)
+		go func() { inspected <- r.inspect(ctx, pkg) }()
+		err = l.serve(ctx, pkg, launch, l.exercise)
+		return cmp.Or(err, <-inspected)
+	})
+}
+
+// inLab opens the run folder and the fake internet for the time of work.
+func (r *run) inLab(work func(*lab) error) (err error) {
+	if err := r.openFolder(); err != nil {
+		return err
+	}
+	options := network.Options{Mode: network.Fake, Emit: r.events.record, Matcher: r.matcher, Redactor: r.redactor, KeepBodies: r.KeepTraffic}
+	if r.KeepTraffic {
+		file, createErr := r.create(pcapFile)
+		if createErr != nil {
+			return createErr
+		}
+		pcap := bufio.NewWriter(file)
+		defer func() { err = cmp.Or(err, errors.Join(pcap.Flush(), file.Close())) }()
+		options.Pcap = pcap
+	}
+	l := &lab{run: r}
+	if l.network, err = network.New(options); err != nil {
+		return err
+	}
+	scratch, err := cache.Open(r.CacheDir)
+	if err != nil {
+		return err
+	}
+	defer scratch.Close()
+	dir, err := scratch.Scratch()
+	if err != nil {
+		return err
+	}
+	l.scratch = string(dir)
+	err = work(l)
+	if cut := l.network.Truncated(); cut != "" {
+		r.gap("network", "%s", cut)
+	}
+	return err
+}
+
+// reach lets cells reach these real hosts, and with none, no real host.
+func (l *lab) reach(hosts ...string) error {
+	rules, err := network.Outbound(hosts...)
+	if err == nil {
+		l.network.SetRules(rules)
+	}
+	return err
+}
+
+// serve starts the server in a decoy home, hands it to use, and then watches it go.
+func (l *lab) serve(ctx context.Context, pkg *source.Package, launch source.Launch, use func(context.Context, *session, *probe.Stage)) error {
+	home, err := plantHome(filepath.Join(l.scratch, "home"), l.matcher)
+	if err != nil {
+		return err
+	}
+	l.evidence.Secrets = append(l.evidence.Secrets, home.Secrets...)
+	if l.AllowOutbound {
+		if err := l.reach(policy.AllPublic); err != nil {
+			return err
+		}
+	}
+	s := &session{conversation: &conversation{run: l.run}, network: l.network, life: ctx}
+	defer home.recordChanges(l.events, l.matcher)
+	defer s.stop()
+	stage, err := l.startUp(ctx, s, pkg, launch, home)
+	if err != nil || s.client == nil {
+		return err
+	}
+	l.Progress("Listing its tools")
+	if s.list(ctx); len(l.evidence.Listings) > 0 {
+		l.done("list", "%d tools", len(l.evidence.Listings[0].Tools))
+		use(ctx, s, stage)
+	}
+	l.Progress("Watching it idle and shut down")
+	s.idle(ctx)
+	s.listAgain(ctx)
+	s.shutDown(ctx)
+	l.evidence.Server.Stderr = l.redactor.String(s.output.String())
+	return nil
+}
+
+// exercise makes the plain calls, and then the probes.
+func (l *lab) exercise(ctx context.Context, s *session, stage *probe.Stage) {
+	step := "Calling "
+	prober := probe.New(s, l.evidence.Listings[0], probe.Options{
+		Seed: l.Seed, Valid: l.ValidPayloads, Malicious: l.MaliciousPayloads, Stage: stage,
+		Progress: func(tool string) { l.Progress(step + tool) },
+	})
+	// A made-up call with a real token can delete real data.
+	if !l.AllowCalls {
+		l.network.SetRules(network.Rules{})
+	}
+	l.cover(prober.Plain(ctx)...)
+	s.listAgain(ctx)
+	l.network.SetRules(network.Rules{})
+	step = "Probing "
+	s.probing.Store(true)
+	l.cover(prober.Attack(ctx)...)
+	s.SetOffline(false)
+}
+
+// exitCoverage says what the end of a cell leaves unseen.
+func exitCoverage(exit cell.Exit) (steps []finding.Coverage) {
+	gap := func(step, reason string) {
+		steps = append(steps, finding.Coverage{Step: step, State: finding.Failed, Incomplete: true, Reason: reason})
+	}
+	if exit.Lost > 0 {
+		gap("trace", "the sandbox failed, and trace events may be lost")
+	}
+	if exit.Limit == cell.LimitMemory {
+		gap("limits", "it ran into the limit on memory; CONTAINER_MEMORY_LIMIT raises it")
+	} else if exit.Limit != "" {
+		gap("limits", "it ran into the limit on "+exit.Limit)
+	}
+	return steps
+}

@@ -1,0 +1,97 @@
+package vet
+
+import (
+	"context"
+	"errors"
+	"path"
+
+	"cordon/internal/finding"
+	"cordon/internal/mcp/wire"
+	"cordon/internal/source"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/inspect"
+)
+
+// Scan inspects a target and runs none of its code.
+func Scan(ctx context.Context, options Options) (*Result, error) {
+	return examine(ctx, options, (*run).scan)
+}
+
+// examine fetches the target, has steps fill the evidence, and judges it.
+func examine(ctx context.Context, options Options, steps func(*run, context.Context, *source.Package) error) (*Result, error) {
+	r, err := newRun(options)
+	if err != nil {
+		return nil, err
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, r.Timeout, errTimeout)
+	defer cancel()
+	pkg, err := source.Fetch(limited, r.Target, source.Options{CacheDir: r.CacheDir, StateDir: r.StateDir, InstallHosts: r.InstallHosts, Progress: r.Progress})
+	if err != nil {
+		return nil, err
+	}
+	defer pkg.Close()
+	r.describe(pkg)
+	err = steps(r, limited, pkg)
+	if errors.Is(context.Cause(limited), errTimeout) && r.transcript != nil {
+		r.gap("limits", "the run was cut short after %s (--timeout)", r.Timeout)
+		err = nil
+	}
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		r.abandonFolder()
+		return nil, err
+	}
+	return r.finish()
+}
+
+func (r *run) describe(pkg *source.Package) {
+	t := &r.evidence.Target
+	t.Kind, t.Name, t.Version, t.Description, t.Publisher = pkg.Kind, pkg.Name, pkg.Version, pkg.Description, pkg.Publisher
+	t.Pinned, t.Digest, t.Lock = r.redactor.String(pkg.Pinned), pkg.Digest, pkg.Lock
+}
+
+func (r *run) scan(ctx context.Context, pkg *source.Package) error {
+	if err := r.openFolder(); err != nil {
+		return err
+	}
+	r.cover(finding.Coverage{Step: "behavior", State: finding.Skipped, Reason: "none of its code was run"})
+	if pkg.Kind == source.KindTools {
+		listing, err := readToolList(pkg.File)
+		r.evidence.Listings = []wire.Listing{listing}
+		return err
+	}
+	// A published package brings no lockfile, so its registry says what an install would choose.
+	if pkg.Kind == source.KindNpm || pkg.Kind == source.KindPyPI {
+		if err := pkg.Resolve(ctx); err != nil {
+			return err
+		}
+		r.cover(pkg.Coverage...)
+	}
+	return r.inspect(ctx, pkg)
+}
+
+// inspect examines the installed tree, or before an install, the code as it came.
+func (r *run) inspect(ctx context.Context, pkg *source.Package) error {
+	in := inspect.Input{Tree: pkg.Source, Name: pkg.Name, Version: pkg.Version, FromRegistry: pkg.Public, Entry: pkg.Entry()}
+	if pkg.Kind == source.KindNpm || pkg.Kind == source.KindPyPI {
+		in.Ecosystem = pkg.Kind
+	}
+	if pkg.Tree != "" {
+		in.Tree, in.Own, in.Installed = pkg.Tree, pkg.Subdir, true
+		if in.Entry != "" {
+			in.Entry = path.Join(pkg.Subdir, in.Entry)
+		}
+	}
+	for _, d := range pkg.Dependencies {
+		if !d.Build && !d.Absent {
+			in.Resolved = append(in.Resolved, evidence.Package{Ecosystem: d.Ecosystem, Name: d.Name, Version: d.Version, Private: !d.Public})
+		}
+	}
+	static, coverage, err := inspect.Run(ctx, in, inspect.Options{Settings: r.Settings, With: r.With})
+	for _, step := range coverage {
+		// Code that was watched running need not have been read.
+		step.Incomplete = step.Incomplete && !r.evidence.Watched
+		r.cover(step)
+	}
+	r.evidence.Static = static
+	return err
+}
