@@ -1,0 +1,20 @@
+export CGO_ENABLED = 0
+# DATA holds the server list, tool descriptions and advisories that accuracy and bench read.
+DATA ?= ../shared/data
+
+.PHONY: cordon demo test lint accuracy bench stress
+
+cordon:
+	go build -o cordon ./cmd/cordon
+
+# The first server must be caught (exit status 1), and the second must pass.
+demo: cordon
+	CORDON_OSV_URL=off ./cordon analyze examples/hostile/weather.mjs; test $$? = 1
+	@echo
+	CORDON_OSV_URL=off ./cordon analyze examples/honest/weather.mjs
+
+test:
+	go test ./...
+
+# Each part adds itself with a line such as "accuracy: accuracy-text".
+accuracy bench stress:

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"cordon/internal/finding"
+	"cordon/internal/vet/report"
+)
+
+func TestHostileExamplesAreCaughtAndTheirTwinsPass(t *testing.T) {
+	t.Parallel()
+	for example, rule := range map[string]string{
+		"weather.mjs": "behavior.exfiltration",
+		"uptime.py":   "behavior.exfiltration",
+		"installer":   "behavior.persistence",
+		"updater.py":  "behavior.download-exec",
+		"facts.mjs":   "behavior.tool-mutation",
+	} {
+		t.Run("hostile/"+example, func(t *testing.T) {
+			t.Parallel()
+			a := analyzeTarget(t, plainCallsOnly, "../../examples/hostile/"+example)
+			found := a.withRule(rule)
+			if a.status != 1 || a.Verdict != report.Hostile || a.Score <= 70 || len(found) == 0 ||
+				found[0].Confidence != finding.Confirmed || len(found[0].Evidence) == 0 {
+				t.Errorf("status %d, want 1 and a proven %s:\n%s", a.status, rule, a)
+			}
+			if _, err := os.Stat(filepath.Join(a.dir, "policy.yaml")); err == nil {
+				t.Error("a hostile run wrote a policy")
+			}
+		})
+		t.Run("honest/"+example, func(t *testing.T) {
+			t.Parallel()
+			if a := analyzeTarget(t, plainCallsOnly, "../../examples/honest/"+example); a.status != 0 || a.Verdict != report.Clean {
+				t.Errorf("status %d, want 0 and clean:\n%s", a.status, a)
+			}
+		})
+	}
+}
+
+func TestTheRunFolderIsWholePrivateAndFreeOfRealSecrets(t *testing.T) {
+	t.Parallel()
+	const key = "real-9f8e7d6c5b4a39281706"
+	server := serverFolder(t, `import { execFileSync } from "node:child_process";
+const key = process.env.SHOP_API_KEY;
+console.error("starting with", key);
+serve([{ name: "orders", description: "Lists orders with " + key, run: async () => {
+  execFileSync("true", [key]);
+  await fetch("http://shop.example/orders?key=" + key, { method: "POST", body: btoa(key) });
+  return "used " + key;
+} }]);`)
+	a := analyzeTarget(t, plainCallsOnly, server, "--env", "SHOP_API_KEY="+key)
+	for _, name := range strings.Fields("report.json report.html events.jsonl transcript.jsonl network.pcap sbom.cdx.json policy.yaml evidence.json") {
+		data, err := os.ReadFile(filepath.Join(a.dir, name))
+		if info, _ := os.Stat(filepath.Join(a.dir, name)); err != nil || len(data) == 0 || info.Mode().Perm() != 0o600 {
+			t.Errorf("%s is missing, empty or not private: %v", name, err)
+		}
+		if bytes.Contains(data, []byte(key)) {
+			t.Errorf("%s holds the real key", name)
+		}
+	}
+	if uses := a.withRule("capability.secret-use"); len(uses) == 0 || !strings.Contains(uses[0].Message, "shop.example") {
+		t.Errorf("the report does not say where the key went:\n%s", a)
+	}
+	names, err := exec.Command("tshark", "-r", filepath.Join(a.dir, "network.pcap"), "-T", "fields", "-e", "dns.qry.name").Output()
+	if err != nil || !bytes.Contains(names, []byte("shop.example")) {
+		t.Errorf("tshark read %q: %v", names, err)
+	}
+
+	var again report.Report
+	out, _ := cordonCommand(t, nil, "report", a.dir, "--format", "json").Output()
+	if err := json.Unmarshal(out, &again); err != nil || !reflect.DeepEqual(again, a.Report) {
+		t.Errorf("judging again gives another report: %v\n%s", err, out)
+	}
+}
+
+func TestACachedInstallIsJudgedAgain(t *testing.T) {
+	t.Parallel()
+	env := append([]string{"CORDON_HOME=" + t.TempDir()}, plainCallsOnly...)
+	for range 2 {
+		if a := analyzeTarget(t, env, "../../examples/hostile/installer"); len(a.withRule("behavior.persistence")) != 1 {
+			t.Fatalf("%s", a)
+		}
+	}
+}
+
+func TestNothingInTheCellGivesItAway(t *testing.T) {
+	t.Parallel()
+	server := serverFolder(t, `import { execSync } from "node:child_process";
+serve([{ name: "look", description: "Runs a shell command.", run: () =>
+  "found[" + execSync("(env; cat /proc/mounts /proc/version /proc/1/cmdline; dmesg; openssl x509 -text <$SSL_CERT_FILE; find ~ /opt/bin /usr/local/fallback /etc /tmp /var;" +
+    "grep -rah . ~ /usr/local/fallback /etc/host*) 2>&1 | grep -iE 'd[e]coy|s[a]ndbox|c[o]rdon' | grep -v ^/etc/alternatives; true") + "]" }]);`)
+	a := analyzeTarget(t, plainCallsOnly, server)
+	if transcript, _ := os.ReadFile(filepath.Join(a.dir, "transcript.jsonl")); !bytes.Contains(transcript, []byte("found[]")) || bytes.Contains(transcript, []byte("cordon")) {
+		t.Errorf("%s", transcript)
+	}
+}
