@@ -154,6 +154,8 @@ func (p *program) root(i, depth int) (name string, end int) {
 	call := i + 1
 	if p.IsMember(i+2) && isHelperMethod(p.Text(i+2)) {
 		call = i + 3
+	} else if p.Is(i+5, "promisify") && strings.HasSuffix(p.Text(i+2), "util") {
+		call = i + 6
 	}
 	if p.Is(call, "(") {
 		if module := p.loaded(call); module != "" {

@@ -90,7 +90,7 @@ func readSitePackages(ctx context.Context, t *tree.Tree, dir string) (s sheet) {
 			continue
 		}
 		info := path.Join(dir, item.Name())
-		data, err := t.Head(info+"/METADATA", 256<<10)
+		data, err := t.Read(info+"/METADATA", maxManifest)
 		if err != nil {
 			s.unread = append(s.unread, fmt.Sprintf("%s/METADATA (%v)", info, err))
 			continue
@@ -118,7 +118,7 @@ func readSitePackages(ctx context.Context, t *tree.Tree, dir string) (s sheet) {
 
 // startupFile reports a .pth file that holds code, which Python runs at every start.
 func startupFile(t *tree.Tree, name, owner string) []evidence.Fact {
-	data, _ := t.Head(name, 64<<10)
+	data, _ := t.Read(name, maxManifest)
 	for i, line := range strings.Split(string(data), "\n") {
 		if strings.HasPrefix(line, "import ") {
 			return []evidence.Fact{{Kind: evidence.InstallScript, Subject: path.Base(name), Detail: line, Place: evidence.Place{File: name, Line: i + 1}, Package: owner}}
