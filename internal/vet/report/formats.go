@@ -21,6 +21,9 @@ type Format struct {
 var formats = []Format{
 	{"text", []string{".txt"}, func(w io.Writer, r *Report, _ *evidence.Evidence) error { return Terminal{Full: true}.Write(w, r) }},
 	{"json", []string{".json"}, JSON},
+	{"sarif", []string{".sarif", ".sarif.json"}, SARIF},
+	{"markdown", []string{".md", ".markdown"}, Markdown},
+	{"html", []string{".html", ".htm"}, HTML},
 }
 
 // FormatNamed finds a format by the name that --format takes.
@@ -55,9 +58,11 @@ func FormatOfFile(path string) (Format, error) {
 }
 
 // JSON writes report.json.
-func JSON(w io.Writer, r *Report, _ *evidence.Evidence) error {
+func JSON(w io.Writer, r *Report, _ *evidence.Evidence) error { return writeJSON(w, r) }
+
+func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	return encoder.Encode(value)
 }

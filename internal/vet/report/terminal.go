@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -97,14 +96,10 @@ func severityStyle(s finding.Severity) string {
 }
 
 func (p *page) findings(all []finding.Finding) {
-	// An advisory in a dependency gives way to what the server itself did.
-	minor := func(f finding.Finding) bool {
-		return f.Accepted != nil || !f.Severity.AtLeast(finding.Medium) || f.Advisory != "" && !f.Severity.AtLeast(finding.High)
-	}
 	var rest []finding.Finding
 	shown := 0
 	for _, f := range all {
-		if !p.Full && (minor(f) || shown == screenFindings) {
+		if !p.Full && (!prominent(f) || shown == screenFindings) {
 			rest = append(rest, f)
 			continue
 		}
@@ -162,15 +157,7 @@ func (p *page) facts(r *Report) {
 			p.item(bold, fmt.Sprintf("%-9s", label), strings.Join(items, ", "), lines)
 		}
 	}
-	if r.Behavior != nil {
-		var hosts []string
-		for _, c := range r.Behavior.Connections {
-			if !c.Prompted && !slices.Contains(hosts, c.Host) {
-				hosts = append(hosts, c.Host)
-			}
-		}
-		fact("Hosts", 1, hosts...)
-	}
+	fact("Hosts", 1, r.ownHosts()...)
 	fact("Stand-ins", 1, r.Supplied...)
 	if s := r.Fuzzing; s != nil {
 		fact("Calls", 1, fmt.Sprintf("%d made, %d suspicious, %d leaked data", s.TotalTests, s.Suspicious, s.LeakedData))
