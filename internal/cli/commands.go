@@ -5,6 +5,8 @@ import "github.com/spf13/cobra"
 var commands = []func() *cobra.Command{
 	dbCommand,
 	diffCommand,
+	edgeCommand,
+	remoteCommand,
 	rulesCommand,
 	analyzeCommand,
 	scanCommand,

@@ -29,6 +29,9 @@ type Settings struct {
 	AnthropicKey, AnthropicURL  string
 	OpenAIKey, OpenAIURL, Model string
 
+	// OIDCSecret and EdgeKey are the edge's credentials, at the login provider and at the gateway.
+	OIDCSecret, EdgeKey string
+
 	// Notices tell the user of settings that were ignored.
 	Notices []string
 }

@@ -57,6 +57,8 @@ var variables = []variable{
 	{"OPENAI_API_KEY", "a key", false, func(s *Settings, v string) bool { s.OpenAIKey = v; return true }},
 	{"OPENAI_BASE_URL", wantURL, true, func(s *Settings, v string) bool { return setURL(&s.OpenAIURL, v) }},
 	{"CORDON_MODEL", "a model's name", false, func(s *Settings, v string) bool { s.Model = v; return true }},
+	{"OIDC_CLIENT_SECRET", "a secret", true, func(s *Settings, v string) bool { s.OIDCSecret = v; return true }},
+	{"CORDON_EDGE_KEY", "a key", true, func(s *Settings, v string) bool { s.EdgeKey = v; return true }},
 }
 
 func setBool(to *bool, value string) bool {

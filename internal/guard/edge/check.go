@@ -61,7 +61,7 @@ func Check(ctx context.Context, o Options, defaults Addresses) ([]Step, error) {
 		return counted(settings.Users, "on the allow-list", "nobody is on the allow-list", "cordon remote allow EMAIL")
 	})
 	try("servers", paired, func() (string, error) {
-		return counted(settings.Exposed, "exposed", "no server is exposed", "cordon servers set NAME --exposed")
+		return counted(settings.Exposed, "exposed", "no server is exposed", "cordon servers set NAME --expose")
 	})
 	listening := try("edge", true, func() (string, error) {
 		return "it listens on " + o.Listen, e.checkSelf(ctx, "http://"+o.Listen, "start `cordon edge` with these flags, without --check")
@@ -137,12 +137,9 @@ func (e *Edge) checkClient(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	styles := []oauth2.AuthStyle{oauth2.AuthStyleInHeader, oauth2.AuthStyleInParams}
-	for _, client.Endpoint.AuthStyle = range styles {
-		_, err = client.Exchange(remote.WithClient(ctx), "cordon-check", oauth2.VerifierOption(oauth2.GenerateVerifier()))
-		if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.ErrorCode == "invalid_grant" {
-			return "the provider knows it; its redirect URI there must be " + client.RedirectURL, nil
-		}
+	_, err = client.Exchange(remote.WithClient(ctx), "cordon-check", oauth2.VerifierOption(oauth2.GenerateVerifier()))
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.ErrorCode == "invalid_grant" {
+		return "the provider knows it; its redirect URI there must be " + client.RedirectURL, nil
 	}
 	return "", config.Hint(fmt.Errorf("the provider does not accept the client %s: %.200v", client.ClientID, err),
 		"set OIDC_CLIENT_SECRET to its secret, and check the id given to `cordon remote setup --client-id`")

@@ -73,7 +73,8 @@ func (l *gatewayLink) send(ctx context.Context, method, path string, header http
 	}
 	defer reply.Body.Close()
 	reason, _ := io.ReadAll(io.LimitReader(reply.Body, 1<<10))
-	if err = &refusal{who, strings.TrimSpace(string(reason))}; who == remote.RefusedEdge {
+	err = &refusal{who, strings.TrimSpace(string(reason))}
+	if who == remote.RefusedEdge {
 		err = fmt.Errorf("%w refuses this edge: %w", errGateway, err)
 	}
 	return nil, err

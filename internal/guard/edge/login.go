@@ -166,7 +166,8 @@ func (e *Edge) upstream(ctx context.Context) (*remote.Provider, *oauth2.Config, 
 		RedirectURL: e.origin + "/callback", Scopes: []string{oidc.ScopeOpenID, "email"},
 	}
 	var offers struct {
-		Scopes []string `json:"scopes_supported"`
+		Scopes  []string `json:"scopes_supported"`
+		Methods []string `json:"token_endpoint_auth_methods_supported"`
 	}
 	if err := provider.Claims(&offers); err != nil {
 		return nil, nil, err
@@ -174,7 +175,9 @@ func (e *Edge) upstream(ctx context.Context) (*remote.Provider, *oauth2.Config, 
 	if slices.Contains(offers.Scopes, oidc.ScopeOfflineAccess) {
 		config.Scopes = append(config.Scopes, oidc.ScopeOfflineAccess)
 	}
-	if config.ClientSecret == "" {
+	// Left to guess, the library tries both styles and reports only the second failure.
+	config.Endpoint.AuthStyle = oauth2.AuthStyleInHeader
+	if config.ClientSecret == "" || len(offers.Methods) > 0 && !slices.Contains(offers.Methods, "client_secret_basic") {
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 	}
 	return provider, config, nil

@@ -201,7 +201,7 @@ func (a Access) Revoke(ctx context.Context, email string) error {
 // SetOpened opens a management tool to remote users, or closes it. Only a read-only one is ever served to them.
 func (a Access) SetOpened(ctx context.Context, tool string, opened bool) error {
 	if !strings.HasPrefix(tool, "cordon_") {
-		return config.Hint(fmt.Errorf("%q is not a management tool", tool), "their names start with cordon_; expose a server with `cordon servers set NAME --exposed`")
+		return config.Hint(fmt.Errorf("%q is not a management tool", tool), "their names start with cordon_; expose a server with `cordon servers set NAME --expose`")
 	}
 	return a.change(ctx, func(t *Trust) error {
 		if t.Opened = slices.DeleteFunc(t.Opened, func(name string) bool { return name == tool }); opened {
