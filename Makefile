@@ -18,3 +18,12 @@ test:
 
 # Each part adds itself with a line such as "accuracy: accuracy-text".
 accuracy bench stress:
+
+# These three need Node 22 or later.
+.PHONY: conformance clients bench-gateway
+conformance clients:
+	go run ./bench/$@
+
+bench: bench-gateway
+bench-gateway:
+	go run ./bench/gateway

@@ -3,11 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"cordon/internal/config"
+	"cordon/internal/mcp/oauth"
+	"cordon/internal/safetext"
 	"cordon/internal/vet"
 )
 
@@ -22,16 +25,27 @@ type vetFlags struct {
 	vet.Options
 	output       outputFlags
 	anthropicKey string
+	login        bool
 }
 
 func (f *vetFlags) register(cmd *cobra.Command) {
 	f.output.register(cmd)
+	f.registerRemote(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.RunDir, "run-dir", "", "keep the evidence in `DIR` (default: a new folder under reports/)")
 	flags.StringVar(&f.Command, "command", "", "start the server with `COMMAND`, relative to its package")
 	flags.DurationVar(&f.Timeout, "timeout", vet.DefaultTimeout, "time for the whole run")
 	flags.StringSliceVar(&f.With, "with", nil, "also run these installed scanners: trivy, osv-scanner, semgrep")
 	flags.StringVar(&f.anthropicKey, "anthropic-key", "", "let a model write further probes and read tool text, with this `KEY`")
+}
+
+// registerRemote adds the flags that reach a server which is already running.
+func (f *vetFlags) registerRemote(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.Running.URL, "server-url", "", "scan TARGET, and examine its running copy at `URL`")
+	flags.StringArrayVarP(&f.Running.Headers, "header", "H", nil, "send a running server this `\"NAME: VALUE\"`; repeatable")
+	flags.BoolVar(&f.login, "login", false, "sign in to a running server with OAuth, in the browser")
+	flags.StringVar(&f.Running.ClientID, "client-id", "", "with --login, the `ID` of an OAuth client that you registered")
 }
 
 // registerRunning adds the flags that only matter when the server runs.
@@ -41,6 +55,7 @@ func (f *vetFlags) registerRunning(cmd *cobra.Command) {
 	flags.DurationVar(&f.StartTimeout, "start-timeout", vet.DefaultStartTimeout, "time for the first answer, not counting the install")
 	flags.Uint64Var(&f.Seed, "seed", 0, "repeat the inputs of the run with this seed")
 	flags.BoolVar(&f.AllowCalls, "allow-calls", false, "let plain calls reach a real server or real hosts")
+	flags.BoolVar(&f.Running.AllowProbing, "allow-probing", false, "send plain calls and probes to a running server that you may test")
 	flags.StringArrayVar(&f.InstallHosts, "install-host", nil, "let install scripts reach this real `HOST`; repeatable")
 }
 
@@ -59,6 +74,13 @@ func (f *vetFlags) complete(cmd *cobra.Command, args []string) (err error) {
 	}
 	if f.anthropicKey != "" {
 		f.AnthropicKey, f.LLMFuzzing = f.anthropicKey, true
+	}
+	if f.login {
+		f.Running.ClientSecret = os.Getenv("CORDON_CLIENT_SECRET")
+		f.Running.Login = func(address string) {
+			cmd.PrintErrln("\nLog in at", safetext.Line(address))
+			oauth.OpenBrowser(address)
+		}
 	}
 	err = f.output.check()
 	f.Accept = f.output.accept

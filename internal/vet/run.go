@@ -18,6 +18,7 @@ import (
 	"cordon/internal/secret"
 	"cordon/internal/vet/evidence"
 	"cordon/internal/vet/inspect"
+	"cordon/internal/vet/remote"
 	"cordon/internal/vet/report"
 )
 
@@ -43,6 +44,8 @@ type Options struct {
 	Seed uint64
 	// AllowCalls lets plain calls reach the real hosts that AllowOutbound opens.
 	AllowCalls bool
+	// Running concerns a server that is already running, whose tools AllowCalls lets cordon call.
+	Running remote.Options
 	// InstallHosts are real hosts for install scripts, and With other scanners.
 	InstallHosts, With []string
 	// Accept and Progress may be nil.

@@ -31,6 +31,9 @@ func examine(ctx context.Context, options Options, steps func(*run, context.Cont
 	}
 	defer pkg.Close()
 	r.describe(pkg)
+	if pkg.Kind == source.KindURL || r.Running.Given() {
+		steps = (*run).visitRunning
+	}
 	err = steps(r, limited, pkg)
 	if errors.Is(context.Cause(limited), errTimeout) && r.transcript != nil {
 		r.gap("limits", "the run was cut short after %s (--timeout)", r.Timeout)
@@ -50,10 +53,14 @@ func (r *run) describe(pkg *source.Package) {
 }
 
 func (r *run) scan(ctx context.Context, pkg *source.Package) error {
+	r.cover(finding.Coverage{Step: "behavior", State: finding.Skipped, Reason: "none of its code was run"})
+	return r.scanCode(ctx, pkg)
+}
+
+func (r *run) scanCode(ctx context.Context, pkg *source.Package) error {
 	if err := r.openFolder(); err != nil {
 		return err
 	}
-	r.cover(finding.Coverage{Step: "behavior", State: finding.Skipped, Reason: "none of its code was run"})
 	if pkg.Kind == source.KindTools {
 		listing, err := readToolList(pkg.File)
 		r.evidence.Listings = []wire.Listing{listing}

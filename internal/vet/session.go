@@ -26,8 +26,8 @@ var errSilent = errors.New("it gave no answer")
 // A session is a server in a cell, started again whenever it dies. It implements probe.Cell.
 type session struct {
 	*conversation
-	spec         cell.Spec
-	network      *network.Network
+	spec    cell.Spec
+	network *network.Network
 	// life bounds every cell, whichever call's context caused its start.
 	life context.Context
 

@@ -22,8 +22,8 @@ func Policy(e *evidence.Evidence, r *report.Report) *policy.Policy {
 		return nil
 	}
 	p := policy.New(policy.NameFrom(cmp.Or(e.Target.Name, e.Server.Name)))
-	if e.Target.Kind == "url" {
-		addRemote(p, e.Target.Input)
+	if e.Remote != nil {
+		addRemote(p, e.Remote)
 	} else if e.Watched {
 		addServer(p, e)
 		visits := plainVisits(e, r)

@@ -183,10 +183,12 @@ func TestDefinitionsArePinnedAndFlawedToolsStartOff(t *testing.T) {
 func TestRemoteServer(t *testing.T) {
 	for address, want := range map[string]string{
 		"https://mcp.acme.example/mcp?v=2&api_key=hunter2hunter2": "https://mcp.acme.example/mcp?v=2&api_key=${ACME_API_KEY} [mcp.acme.example]",
+		"https://mcp.acme.example/s/[redacted]/mcp":               "https://mcp.acme.example/s/${ACME_KEY}/mcp [mcp.acme.example]",
 		"http://127.0.0.1:8123/sse":                               "http://127.0.0.1:8123/sse [127.0.0.1:8123=127.0.0.1:8123]",
 	} {
 		r := newRun()
 		r.Watched, r.Target = false, evidence.Target{Kind: "url", Name: "acme", Input: address}
+		r.Remote = &evidence.Remote{URL: address}
 		if p := r.policy(t); fmt.Sprint(p.Remote.URL, " ", p.Hosts) != want {
 			t.Errorf("%s: got %s %v", address, p.Remote.URL, p.Hosts)
 		}

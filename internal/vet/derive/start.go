@@ -2,6 +2,7 @@ package derive
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -90,8 +91,8 @@ func reference(p *policy.Policy, name string) string {
 }
 
 // addRemote grants the host that the owner typed. Typing an address is what makes it an address grant.
-func addRemote(p *policy.Policy, address string) {
-	u, err := url.Parse(address)
+func addRemote(p *policy.Policy, remote *evidence.Remote) {
+	u, err := url.Parse(remote.URL)
 	if err != nil {
 		return
 	}
@@ -111,9 +112,19 @@ func addRemote(p *policy.Policy, address string) {
 			pairs[i] = name + "=" + reference(p, p.Name+"-"+name)
 		}
 	}
+	u.User, u.Fragment, u.RawQuery = nil, "", strings.Join(pairs, "&")
+	p.Remote = &policy.Remote{URL: u.String(), Headers: map[string]string{}}
+	if strings.Contains(p.Remote.URL, evidence.Hidden) {
+		p.Remote.URL = strings.ReplaceAll(p.Remote.URL, evidence.Hidden, reference(p, p.Name+"-key"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(remote.Headers)) {
+		value := remote.Headers[name]
+		if scheme, hidden := strings.CutSuffix(value, evidence.Hidden); hidden {
+			value = scheme + reference(p, p.Name+"-"+strings.TrimPrefix(strings.Replace(name, "Authorization", "token", 1), "X-"))
+		}
+		p.Remote.Headers[name] = value
+	}
 	for i := range p.Secrets {
 		p.Secrets[i].Proposed = []string{host.Name}
 	}
-	u.User, u.Fragment, u.RawQuery = nil, "", strings.Join(pairs, "&")
-	p.Remote = &policy.Remote{URL: u.String()}
 }

@@ -12,7 +12,7 @@ import (
 // conclude sets the status, the verdict, the score and the recommendations.
 func (r *run) conclude() {
 	rep := r.report
-	if r.Watched && len(r.Listings) > 0 && !r.reachedAnything() {
+	if (r.Watched || len(r.Calls) > 0) && len(r.Listings) > 0 && !r.reachedAnything() {
 		rep.Coverage = append(rep.Coverage, finding.Coverage{Step: "reach", State: finding.Failed, Incomplete: true, Reason: "no tool was reached: no call succeeded or had an effect"})
 	}
 	rep.Status = report.Completed

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"cordon/internal/finding"
@@ -46,26 +45,15 @@ func (s *Server) checkAccess(ctx context.Context) (finding.State, string) {
 	if facts.KeyInURL {
 		return finding.Partial, "its key is part of the address, and it was not tried without"
 	}
-	settings := http.Header{}
-	for name, value := range facts.Headers {
-		if !strings.Contains(value, evidence.Hidden) {
-			settings.Set(name, value)
-		}
-	}
-	with := func(name, value string) http.Header {
-		header := settings.Clone()
-		header.Set(name, value)
-		return header
-	}
-	if facts.Anonymous = s.admits(ctx, settings); facts.Anonymous {
-		// Only a server that the page's own host could not reach gains anything by checking.
-		facts.AnyOrigin = facts.Reach != evidence.Public && s.admits(ctx, with("Origin", "https://page.example"))
+	if facts.Anonymous = s.admits(ctx, nil); facts.Anonymous {
+		// A web page gains nothing from a public server that its author could not get directly.
+		facts.AnyOrigin = facts.Reach != evidence.Public && s.admits(ctx, http.Header{"Origin": {"https://page.example"}})
 		return finding.Done, "it lists its tools without credentials"
 	}
 	if s.refusal == nil {
 		return finding.Partial, "without credentials it neither lists its tools nor asks for a login"
 	}
-	facts.AnyToken = s.options.AllowProbing && s.admits(ctx, with("Authorization", "Bearer "+rand.Text()))
+	facts.AnyToken = s.options.AllowProbing && s.admits(ctx, http.Header{"Authorization": {"Bearer " + rand.Text()}})
 	ctx, stop := context.WithTimeout(ctx, checkTimeout)
 	defer stop()
 	endpoint := s.endpoint(nil)

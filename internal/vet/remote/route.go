@@ -84,7 +84,9 @@ func (r *route) RoundTrip(request *http.Request) (*http.Response, error) {
 	return reply, err
 }
 
-func isThisMachine(host string) bool { return host == "localhost" || host == "127.0.0.1" || host == "::1" }
+func isThisMachine(host string) bool {
+	return host == "localhost" || host == "127.0.0.1" || host == "::1"
+}
 
 func (r *route) toTypedHost(request *http.Request, name string) (reply *http.Response, err error) {
 	if r.private == nil {
@@ -105,7 +107,10 @@ func (r *route) toTypedHost(request *http.Request, name string) (reply *http.Res
 }
 
 func portOf(address *url.URL) uint16 {
-	port, _ := strconv.ParseUint(cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]), 10, 16)
+	port, err := strconv.ParseUint(cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]), 10, 16)
+	if err != nil {
+		return 0
+	}
 	return uint16(port)
 }
 

@@ -25,12 +25,16 @@ type Options struct {
 	URL string
 	// Headers are "Name: value" lines.
 	Headers []string
-	// Login, if set, shows the user the address of an OAuth login. ClientID names a client registered by hand.
-	Login    func(address string)
-	ClientID string
-	// AllowProbing includes AllowCalls.
-	AllowCalls, AllowProbing bool
+	// Login, if set, shows the user the address of an OAuth login.
+	Login func(address string)
+	// ClientID and ClientSecret name an OAuth client that was registered by hand.
+	ClientID, ClientSecret string
+	// AllowProbing permits plain calls, and probes too.
+	AllowProbing bool
 }
+
+// Given reports whether the options are of use only with a running server.
+func (o Options) Given() bool { return o.URL != "" || len(o.Headers) > 0 || o.Login != nil }
 
 // A Server is a running server. Its methods are not for concurrent use.
 type Server struct {
@@ -73,12 +77,21 @@ func New(options Options, settings config.Settings, redactor *secret.Redactor) (
 	return s, nil
 }
 
-// hideHeaders takes any header for a credential unless it plainly is a setting.
+// isCredential leans toward yes: what it misses is written to the run folder.
+func isCredential(name, value string) bool {
+	for _, word := range []string{"auth", "cookie", "key", "token", "secret", "pass", "session", "sig"} {
+		if strings.Contains(strings.ToLower(name), word) {
+			return true
+		}
+	}
+	return secret.NamesSecret(name) || secret.LooksSecret(name, value)
+}
+
 func (s *Server) hideHeaders() {
 	s.facts.Headers = map[string]string{}
 	for name := range s.header {
 		value := s.header.Get(name)
-		if name != "Authorization" && name != "Cookie" && !secret.NamesSecret(name) && !secret.LooksSecret(name, value) {
+		if !isCredential(name, value) {
 			s.facts.Headers[name] = value
 			continue
 		}
@@ -94,7 +107,7 @@ func (s *Server) hideHeaders() {
 func (s *Server) hideURL() {
 	hide := func(name, text string) string {
 		value, err := url.QueryUnescape(text)
-		if err != nil || value == "" || !secret.NamesSecret(name) && !secret.LooksSecret(name, value) {
+		if err != nil || value == "" || !isCredential(name, value) {
 			return text
 		}
 		s.facts.KeyInURL = true
@@ -157,7 +170,10 @@ func (s *Server) Login(ctx context.Context) error {
 	}
 	s.admits(ctx, nil) // a refusal says where to log in
 	endpoint := s.endpoint(nil)
-	login := oauth.Login{Server: endpoint.URL, Client: endpoint.Client, Challenge: s.challenge(), Show: s.options.Login, ClientID: s.options.ClientID}
+	login := oauth.Login{
+		Server: endpoint.URL, Client: endpoint.Client, Challenge: s.challenge(),
+		Show: s.options.Login, ClientID: s.options.ClientID, ClientSecret: s.options.ClientSecret,
+	}
 	grant, err := login.Run(ctx)
 	if errors.Is(err, oauth.ErrNoOAuth) {
 		return config.Hint(err, `leave out --login, and pass its key with --header "Authorization: Bearer $TOKEN"`)
@@ -172,4 +188,35 @@ func (s *Server) challenge() []string {
 		return nil
 	}
 	return s.refusal.Challenge
+}
+
+// Explain says why there is no session, and what the user can do about it. It is best called after Posture.
+func (s *Server) Explain(err error) string {
+	const header = `--header "Authorization: Bearer $TOKEN"`
+	_, needsLogin := errors.AsType[*mcp.LoginError](err)
+	status, _ := errors.AsType[*mcp.StatusError](err)
+	switch {
+	case needsLogin && s.hasCredentials():
+		return "needs login: it refused the credentials that were given"
+	case needsLogin && s.facts.OAuth:
+		return "needs login: add --login to sign in with your browser, or pass " + header
+	case needsLogin:
+		return "needs login: pass its key, for example with " + header
+	case s.facts.TLS != nil && s.facts.TLS.Problem != "":
+		return "nothing was sent, as its TLS cannot be trusted; for a private authority, set SSL_CERT_FILE"
+	case status != nil && status.Location != "":
+		return err.Error() + "; give that address if you trust it"
+	case status != nil && status.Status < http.StatusInternalServerError && status.Status != http.StatusForbidden:
+		return err.Error() + "; check the path, which often ends in /mcp or /sse"
+	}
+	return err.Error()
+}
+
+func (s *Server) hasCredentials() bool {
+	for _, value := range s.facts.Headers {
+		if strings.Contains(value, evidence.Hidden) {
+			return true
+		}
+	}
+	return s.facts.KeyInURL
 }
