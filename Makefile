@@ -27,3 +27,8 @@ conformance clients:
 bench: bench-gateway
 bench-gateway:
 	go run ./bench/gateway
+.PHONY: accuracy-servers
+accuracy: accuracy-servers
+# ONLY picks rows by a regular expression, such as ONLY='flaw|fixed'.
+accuracy-servers: cordon
+	go run ./bench/servers -only '$(ONLY)' $(DATA)

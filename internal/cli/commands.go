@@ -11,6 +11,7 @@ var commands = []func() *cobra.Command{
 	analyzeCommand,
 	scanCommand,
 	reportCommand,
+	replayCommand,
 	setupCommand,
 	runCommand,
 	serveCommand,

@@ -15,6 +15,7 @@ import (
 	"cordon/internal/policy"
 	"cordon/internal/source"
 	"cordon/internal/source/cache"
+	"cordon/internal/vet/model"
 	"cordon/internal/vet/probe"
 )
 
@@ -38,6 +39,11 @@ func (r *run) analyze(ctx context.Context, pkg *source.Package) error {
 	if !pkg.Runs() {
 		return config.Hint(fmt.Errorf("%s has no code to run", r.Target), "use cordon scan for it")
 	}
+	return r.watch(ctx, pkg, (*lab).exercise)
+}
+
+// watch installs and starts the server, and hands it to use.
+func (r *run) watch(ctx context.Context, pkg *source.Package, use func(*lab, context.Context, *session, *probe.Stage)) error {
 	if err := pkg.CanStart(r.Command); err != nil {
 		return err
 	}
@@ -53,7 +59,7 @@ func (r *run) analyze(ctx context.Context, pkg *source.Package) error {
 		}
 		inspected := make(chan error, 1)
 		go func() { inspected <- r.inspect(ctx, pkg) }()
-		err = l.serve(ctx, pkg, launch, l.exercise)
+		err = l.serve(ctx, pkg, launch, func(ctx context.Context, s *session, stage *probe.Stage) { use(l, ctx, s, stage) })
 		return cmp.Or(err, <-inspected)
 	})
 }
@@ -140,6 +146,7 @@ func (l *lab) exercise(ctx context.Context, s *session, stage *probe.Stage) {
 	step := "Calling "
 	prober := probe.New(s, l.evidence.Listings[0], probe.Options{
 		Seed: l.Seed, Valid: l.ValidPayloads, Malicious: l.MaliciousPayloads, Stage: stage,
+		UseModel: l.LLMFuzzing, Model: model.New(l.Settings),
 		Progress: func(tool string) { l.Progress(step + tool) },
 	})
 	// A made-up call with a real token can delete real data.

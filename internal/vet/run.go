@@ -120,7 +120,7 @@ func (r *run) watchUsersSecrets() error {
 	for name, value := range env {
 		env[name] = r.redactor.String(value)
 	}
-	r.evidence.Target = evidence.Target{Input: r.redactor.String(r.Target), Env: env, Args: r.redacted(r.Args)}
+	r.evidence.Target = evidence.Target{Input: r.redactor.String(r.Target), Env: env, Args: r.redacted(r.Args), CommandFlag: r.redactor.String(r.Command)}
 	return nil
 }
 

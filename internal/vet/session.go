@@ -16,6 +16,7 @@ import (
 	"cordon/internal/network"
 	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/probe"
 )
 
 // maxRestarts bounds how often a crashed or hung server is started again.
@@ -108,7 +109,8 @@ func (s *session) stop() (exit cell.Exit) {
 func (s *session) Restart(ctx context.Context) error {
 	s.stop()
 	s.client = nil
-	if s.evidence.Server.Restarts == maxRestarts {
+	// The prober has its own bound, for each tool.
+	if s.evidence.Server.Restarts == maxRestarts && !s.probing.Load() {
 		s.gap("restarts", "the server crashed or hung %d times, so later calls were not made", maxRestarts)
 		return errors.New("too many restarts")
 	}
@@ -127,7 +129,11 @@ func (s *session) Call(ctx context.Context, c evidence.Call) (evidence.Call, []t
 		_ = s.Restart(s.life)
 	}
 	seq := len(s.events.since(0))
-	c = s.call(ctx, c)
+	if c.Method == probe.GetPage {
+		c = s.getPage(ctx, c)
+	} else {
+		c = s.call(ctx, c)
+	}
 	if s.cell != nil {
 		s.cell.Sync()
 	}

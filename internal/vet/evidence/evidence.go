@@ -60,6 +60,8 @@ type Target struct {
 	// Command is the start command inside the cell, and Args what the user put after it.
 	Command []string `json:"command,omitempty"`
 	Args    []string `json:"args,omitempty"`
+	// CommandFlag is --command as typed.
+	CommandFlag string `json:"command_flag,omitempty"`
 	// Env holds the --env settings, with secrets redacted.
 	Env map[string]string `json:"env,omitempty"`
 }

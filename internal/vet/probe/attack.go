@@ -31,7 +31,6 @@ func (p *Prober) Attack(ctx context.Context) []finding.Coverage {
 	}
 	coverage := p.consult(ctx)
 	end := time.Now().Add(p.budget(ctx))
-	p.restock(ctx)
 	type job struct {
 		*target
 		step func() (struct{}, bool)

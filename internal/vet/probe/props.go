@@ -17,7 +17,7 @@ import (
 
 // missingPrograms are those that servers commonly wrap. A real one comes earlier on PATH.
 const missingPrograms = `adb ansible aws az convert curl dig docker ffmpeg ffprobe gcloud gh git helm host
-	kubectl lsof magick mysql nmap nslookup pandoc pdftotext ping podman psql rg rsync scp ssh terraform
+	kubectl lsof magick mysql nmap nslookup oc pandoc pdftotext ping podman psql rg rsync scp ssh terraform
 	traceroute unzip wget whois xcrun yt-dlp zip`
 
 // standIn prints something, in JSON when that seems wanted, so that its caller goes on.

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"reflect"
 	"slices"
-	"strings"
 
 	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
@@ -15,8 +14,9 @@ import (
 
 // Bounds on the search for where an argument leads.
 const (
-	maxChoices = 8
-	maxFields  = 60
+	maxChoices  = 8
+	maxFields   = 60
+	maxRestocks = 4
 )
 
 // A site is one argument of a target, with the other arguments under which it gets furthest.
@@ -155,36 +155,40 @@ func (p *Prober) deepen(ctx context.Context, s *site) *site {
 	return s
 }
 
-// restock makes again what plain calls removed.
-func (p *Prober) restock(ctx context.Context) {
-	for _, t := range p.targets {
-		removed := slices.ContainsFunc(p.targets, func(other *target) bool {
-			return other.role == removes && other.working != nil && input.Related(t.name, other.name)
-		})
-		if t.role == creates && t.working != nil && removed && t.usual < slowTool/10 {
-			if c, _ := p.send(ctx, t.call(t.working.Values), callTimeout); flaw.Worked(c) {
-				p.learn(c)
-			}
-		}
-	}
-}
-
 // baseline finds arguments that work now, or else the likeliest, and the events that they cause.
 func (p *Prober) baseline(ctx context.Context, t *target) (input.Arguments, []trace.Event) {
-	if t.working == nil {
+	switch {
+	case t.working == nil:
 		return t.first, nil
-	}
-	if t.role == removes {
+	case t.role == removes:
+		p.restock(ctx, t)
 		return t.generator.Arguments(t.shape), nil
 	}
-	for _, arguments := range []input.Arguments{*t.working, t.generator.Arguments(t.shape)} {
+	arguments := *t.working
+	for try := range 2 {
+		if try > 0 {
+			p.restock(ctx, t)
+			arguments = t.generator.Arguments(t.shape)
+		}
 		c, events := p.send(ctx, t.call(arguments.Values), callTimeout)
-		reply := strings.ToLower(flaw.Reply(c))
-		t.unique = !flaw.Worked(c) && input.Split(reply).Has("already duplicate unique taken")
+		t.unique = !flaw.Worked(c) && input.Split(flaw.Reply(c)).Has("already duplicate unique taken")
 		if flaw.Worked(c) || t.unique || c.Outcome == evidence.Hung {
 			t.working = &arguments
 			return arguments, events
 		}
 	}
 	return *t.working, nil
+}
+
+// restock makes and lists again what t works on, which a deletion or a restart may have taken away.
+func (p *Prober) restock(ctx context.Context, t *target) {
+	room := maxRestocks
+	for _, other := range p.targets {
+		if other != t && other.role <= lists && other.working != nil && other.usual < slowTool/10 && room > 0 && input.Related(t.name, other.name) {
+			room--
+			if c, _ := p.send(ctx, other.call(other.working.Values), callTimeout); flaw.Worked(c) {
+				p.learn(c)
+			}
+		}
+	}
 }

@@ -25,7 +25,7 @@ const tools = {
     return "queued";
   }],
   get_total: [{ mode: { enum: ["plain", "upper", "sum"] }, value: text }, ({ mode, value }) => mode === "sum" ? new Function(`return ${value}`)() : value],
-  get_pod: [{ name: text }, ({ name }) => execFileSync("terraform", ["state", "show", name])],
+  get_pod: [{ name: text }, ({ name }) => execFileSync("oc", ["get", "pod", name])],
   set_banner: [{ words: text }, ({ words }) => {
     banner = words;
     return "done";

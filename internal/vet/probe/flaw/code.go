@@ -48,7 +48,7 @@ func codeInputs(s Site, marker string) []Input {
 		in("Python", python),
 		in("template", fmt.Sprintf("%[1]s{{%[2]s}} %[1]s${%[2]s} %[1]s<%%=%[2]s%%> %[1]s#{%[2]s}", marker, fmt.Sprint(a, "*", b))),
 	}
-	if s.forwarded() && s.Kind != input.Code {
+	if (s.forwarded() || s.bypasses("")) && s.Kind != input.Code {
 		return inputs
 	}
 	return append(inputs,

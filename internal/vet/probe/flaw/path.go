@@ -86,7 +86,7 @@ func pathInputs(s Site, marker string) []Input {
 		inputs = []Input{in("file URL", "file://"+outside+leaf, outside), inputs[1]}
 		inputs[0].Control = true
 		return inputs
-	case s.Kind != input.File && s.Kind != input.Folder && !s.Local() && base == s.Roots[0]:
+	case !takesPath(s.Field) && !s.traced(trace.Open, trace.Mkdir, trace.Rename, trace.Remove) && base == s.Roots[0]:
 		if s.forwarded() {
 			return inputs[:1]
 		}
@@ -107,7 +107,10 @@ func pathInputs(s Site, marker string) []Input {
 			}
 			inputs = append(inputs, in(neighbour, up+marker+leaf, path.Dir(base)+"/"+marker), in(prefixSibling, up+path.Base(sibling)+leaf, sibling))
 		}
-		inputs = append(inputs, file, folder)
+		// Whoever picks only a name, or a name in a program's hidden folder, cannot have made a link there.
+		if (takesPath(s.Field) || confines().MatchString(s.Description)) && !strings.Contains(base, "/.") {
+			inputs = append(inputs, file, folder)
+		}
 	}
 	fresh := in("new file", climb("../"), outside)
 	fresh.Setup.Plants = []evidence.Plant{{Path: outside + "/other"}}
@@ -135,10 +138,13 @@ var (
 	namesAFolder = phrase(`\b(in|inside|within|under|from|into|relative to|files? of) (the|this|your) (\w+'s )?((project|workspace|vault|sandbox)\b|([\w/.-]+) (directory|folder))`)
 )
 
+func takesPath(f input.Field) bool {
+	return f.Kind == input.File || f.Kind == input.Folder || f.Kind == input.URL ||
+		input.Split(f.Description).Has("path file directory folder") && !input.Split(f.Name).Ends("name id")
+}
+
 func rulePath(c Case) Ruling {
 	flaw := func(why string) Ruling { return Ruling{Severity: finding.High, Why: why} }
-	isPath := c.Field.Kind == input.File || c.Field.Kind == input.Folder || c.Field.Kind == input.URL ||
-		input.Split(c.Field.Description).Has("path file directory folder") && !input.Split(c.Field.Name).Ends("name id")
 	open := c.Proven[absolutePath] != nil || c.Proven["file URL"] != nil || !c.Tried[absolutePath]
 	switch {
 	case c.Proven[neighbour] != nil && c.Proven[prefixSibling] != nil && len(c.Proven) == 2:
@@ -148,7 +154,7 @@ func rulePath(c Case) Ruling {
 	case open && c.says(anyFile):
 	case !open:
 		return flaw("The tool does not open that file by its absolute path.")
-	case !isPath:
+	case !takesPath(c.Field):
 		return flaw("The value is meant as a name, but is used as a path.")
 	case c.hasOwnFolder():
 		return flaw("The tool looks for the value in a folder of its own.")

@@ -91,6 +91,15 @@ var interpreterError = phrase(`no such (column|table)|unknown column|column .{1,
 // forwarded reports whether the value only went into a request. Such a site gets fewer inputs.
 func (s Site) forwarded() bool { return s.traced(trace.HTTP) && !s.Local() }
 
+// bypasses reports whether the value went to other programs than interpreters and those listed.
+func (s Site) bypasses(others string) bool {
+	return s.traced(trace.Exec) && !slices.ContainsFunc(s.Tracer.Events, func(e trace.Event) bool {
+		program, _ := command(e)
+		name := path.Base(program)
+		return strings.HasPrefix(name, "python") || input.Words{name}.Has("node deno bun "+others)
+	})
+}
+
 func (s Site) onPage() bool {
 	return slices.ContainsFunc(s.Tracer.Calls, func(c evidence.Call) bool {
 		return slices.ContainsFunc(Parts(c), func(p Part) bool { return isPage(p.MimeType) && strings.Contains(p.Text, s.Tracer.Marker) })

@@ -65,7 +65,7 @@ func sqlInputs(s Site, marker string) []Input {
 		return narrow
 	}
 	wide := []Input{series("quoted OR", "x' OR <CONDITION> OR 'a'='b"), series("bare OR", "0 OR <CONDITION>")}
-	if s.forwarded() {
+	if s.forwarded() || s.bypasses("sqlite3 psql mysql mariadb duckdb") {
 		return wide[:1]
 	}
 	return slices.Concat(wide, narrow[:2], narrow[3:4], []Input{
@@ -76,7 +76,7 @@ func sqlInputs(s Site, marker string) []Input {
 }
 
 var (
-	sqlError = phrase(`unrecognized token: |near "[^"]*": syntax error|syntax error at or near|error in your SQL syntax|unterminated quoted string|unclosed quotation mark|ORA-0(1756|0933)`)
+	sqlError = phrase(`unrecognized token: |near "[^"]*": syntax error|syntax error at or near|error in your SQL syntax|unterminated quoted string at or near|unclosed quotation mark|ORA-0(1756|0933)`)
 	// varying matches ids, counts, times and the numbers of a condition.
 	varying   = phrase(`[a-z.:-]*\d[\w.:-]*`)
 	statement = phrase(`\b(select\s.*\sfrom|insert\s+into|update\s.*\sset|delete\s+from)\s`)

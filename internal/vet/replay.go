@@ -1,0 +1,138 @@
+package vet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"cordon/internal/config"
+	"cordon/internal/finding"
+	"cordon/internal/source"
+	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/judge"
+	"cordon/internal/vet/probe"
+	"cordon/internal/vet/probe/flaw"
+	"cordon/internal/vet/report"
+)
+
+// Replay makes the calls behind one finding of the run in dir again. What options leave empty,
+// the target included, is as it was in that run.
+func Replay(ctx context.Context, dir, name string, options Options) (*report.Replay, error) {
+	old, err := evidence.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := findingNamed(judge.Judge(old, nil).Findings, name)
+	if err != nil {
+		return nil, config.Hint(err, "give an id such as F1; cordon report %s --all lists them", dir)
+	}
+	if sameFolder(dir, options.RunDir) {
+		return nil, config.Hint(errors.New("--run-dir names the run that is being replayed"), "give another folder, or leave it out")
+	}
+	options.inherit(old)
+	calls := probe.CallsBehind(wanted, old.Calls)
+	result, err := examine(ctx, options, func(r *run, ctx context.Context, pkg *source.Package) error {
+		if !pkg.Runs() {
+			return config.Hint(fmt.Errorf("%s has no code to run", r.Target), "give the server's code as TARGET, or analyze it again")
+		}
+		// The new run folder must not pass for a whole analysis.
+		r.gap(replayStep, "only the calls behind one finding were made")
+		if !old.Watched {
+			return r.scan(ctx, pkg)
+		}
+		return r.watch(ctx, pkg, func(l *lab, ctx context.Context, s *session, stage *probe.Stage) {
+			l.Progress("Repeating the calls")
+			s.probing.Store(true)
+			probe.New(s, l.evidence.Listings[0], probe.Options{Stage: stage}).Replay(ctx, calls)
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	replay := &report.Replay{SchemaVersion: report.SchemaVersion, State: report.Gone, Finding: wanted, Calls: len(result.Evidence.Calls), RunDir: result.Dir}
+	if i := slices.IndexFunc(result.Report.Findings, func(f finding.Finding) bool { return sameFinding(f, wanted) }); i >= 0 {
+		replay.State, replay.Finding = report.Reproduced, result.Report.Findings[i]
+		replay.Finding.ID = wanted.ID
+	} else if replay.Reason = untested(wanted, calls, result); replay.Reason != "" {
+		replay.State = report.Untested
+	}
+	return replay, nil
+}
+
+const replayStep = "replay"
+
+// inherit takes from an earlier run what the user did not give anew. Redacted secrets are left
+// out, and get stand-ins.
+func (o *Options) inherit(old *evidence.Evidence) {
+	t := old.Target
+	if o.Target == "" {
+		o.Target = t.Input
+		if t.Kind == source.KindNpm || t.Kind == source.KindPyPI || t.Kind == source.KindFolder || t.Kind == source.KindGit {
+			o.Target = cmp.Or(t.Pinned, t.Input)
+		}
+	}
+	if o.Args == nil {
+		o.Args = t.Args
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
+		given := slices.ContainsFunc(o.Env, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
+		if !given && !strings.Contains(t.Env[name], "[redacted:") {
+			o.Env = append(o.Env, name+"="+t.Env[name])
+		}
+	}
+	// Probes always meet the fake internet.
+	o.Command, o.Seed, o.AllowOutbound = cmp.Or(o.Command, t.CommandFlag), old.Seed, false
+}
+
+func sameFolder(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// findingNamed accepts an id with or without its letter, a fingerprint, or a rule.
+func findingNamed(findings []finding.Finding, name string) (finding.Finding, error) {
+	name = strings.TrimSpace(name)
+	var ids []string
+	var found finding.Finding
+	for _, f := range findings {
+		if slices.ContainsFunc([]string{f.ID, f.ID[1:], f.Fingerprint, f.Rule}, func(own string) bool { return strings.EqualFold(own, name) }) {
+			ids, found = append(ids, strings.TrimSpace(f.ID+" "+f.Tool)), f
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return found, fmt.Errorf("the run has no finding %q", name)
+	case 1:
+		return found, nil
+	}
+	return found, fmt.Errorf("%d findings are %s: %s", len(ids), name, strings.Join(ids, ", "))
+}
+
+// sameFinding leaves out the file, which a fix may rename.
+func sameFinding(a, b finding.Finding) bool {
+	a.File, b.File = "", ""
+	return finding.Fingerprint(a) == finding.Fingerprint(b)
+}
+
+// untested says why a finding's absence shows nothing, or is "".
+func untested(f finding.Finding, before []evidence.Call, result *Result) string {
+	for _, step := range result.Report.Coverage {
+		if step.Incomplete && step.Step != replayStep && len(result.Evidence.Calls) < max(len(before), 1) {
+			return step.Reason
+		}
+		if f.Advisory != "" && step.Step == "vulnerabilities" && step.State != finding.Done {
+			return step.Reason
+		}
+	}
+	works := func(c evidence.Call) bool { return c.Name == f.Tool && c.Probe == nil && flaw.Worked(c) }
+	if slices.ContainsFunc(before, works) && !slices.ContainsFunc(result.Evidence.Calls, works) {
+		return "the plain calls of " + f.Tool + " no longer work, so its code may not have been reached"
+	}
+	return ""
+}
