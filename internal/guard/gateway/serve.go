@@ -13,6 +13,7 @@ import (
 	"cordon/internal/config"
 	"cordon/internal/guard/launch"
 	"cordon/internal/guard/registry"
+	"cordon/internal/guard/remote"
 	"cordon/internal/mcp/front"
 )
 
@@ -71,7 +72,7 @@ func (g *Gateway) Endpoint() http.Handler {
 
 // A Site is the gateway on its two addresses. Add routes to Public and Admin before Serve.
 type Site struct {
-	// Public has the owner's way to the Endpoint, and /healthz. Admin has /metrics and /healthz.
+	// Public has the owner's and the edge's ways to the Endpoint, and /healthz. Admin has /metrics and /healthz.
 	Public, Admin *http.ServeMux
 	// Address and AdminAddress are those that are listened on.
 	Address, AdminAddress net.Addr
@@ -101,6 +102,7 @@ func (g *Gateway) Listen(ctx context.Context, address, adminAddress string, host
 	owner := front.RequireToken(token, registry.Owner, g.Endpoint())
 	site.Public.Handle("/mcp", owner)
 	site.Public.Handle("/mcp/", owner)
+	site.Public.Handle(remote.Prefix+"/", remote.NewGate(remote.Open(g.registry.Settings.StateDir), g.registry.Store, g.Endpoint()))
 	site.Public.HandleFunc("GET /healthz", g.serveHealth)
 	site.Admin.HandleFunc("GET /healthz", g.serveHealth)
 	site.Admin.HandleFunc("GET /metrics", g.serveMetrics)

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"cordon/internal/guard/registry"
+	"cordon/internal/guard/remote"
 	"cordon/internal/mcp/front"
 	"cordon/internal/mcp/wire"
 )
@@ -71,14 +72,13 @@ func (v view) instructions(user string) string {
 // Handle serves one request.
 func (v view) Handle(ctx context.Context, request *front.Request) (json.RawMessage, error) {
 	return v.audited(request, func(c *call) (json.RawMessage, error) {
-		remote := c.Session.User != registry.Owner
 		switch c.Method {
 		case "tools/list", "prompts/list", "resources/list", "resources/templates/list":
 			return v.list(ctx, c)
 		case "tools/call":
 			return v.callTool(ctx, c)
 		}
-		if remote {
+		if c.Session.User != registry.Owner {
 			return nil, refuse(wire.CodeMethodNotFound, "remote users can only call tools")
 		}
 		switch c.Method {
@@ -179,12 +179,18 @@ func (v view) ownTools(user string) (tools []Tool) {
 	}
 	for _, provide := range v.g.options.Providers {
 		for _, tool := range provide() {
-			if user == registry.Owner || tool.Remote {
+			if user == registry.Owner || tool.Remote || v.g.opened(tool) {
 				tools = append(tools, tool)
 			}
 		}
 	}
 	return tools
+}
+
+// opened reports whether the owner has opened a management tool to remote users, which only a read-only one can be.
+func (g *Gateway) opened(tool Tool) bool {
+	readOnly := string(wire.Fields(tool.Definition.Raw).Object("annotations").Get("readOnlyHint")) == "true"
+	return readOnly && remote.Open(g.registry.Settings.StateDir).Opened(tool.Definition.Name)
 }
 
 func (v view) callTool(ctx context.Context, c *call) (json.RawMessage, error) {
