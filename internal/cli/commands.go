@@ -12,6 +12,8 @@ var commands = []func() *cobra.Command{
 	scanCommand,
 	reportCommand,
 	replayCommand,
+	batchCommand,
+	workerCommand,
 	setupCommand,
 	runCommand,
 	serveCommand,

@@ -93,7 +93,7 @@ func (r *run) inspect(ctx context.Context, pkg *source.Package) error {
 			in.Resolved = append(in.Resolved, evidence.Package{Ecosystem: d.Ecosystem, Name: d.Name, Version: d.Version, Private: !d.Public})
 		}
 	}
-	static, coverage, err := inspect.Run(ctx, in, inspect.Options{Settings: r.Settings, With: r.With})
+	static, coverage, err := inspect.Run(ctx, in, inspect.Options{Settings: r.Settings, With: r.With, Mirrors: source.Mirrors()})
 	for _, step := range coverage {
 		// Code that was watched running need not have been read.
 		step.Incomplete = step.Incomplete && !r.evidence.Watched

@@ -45,6 +45,8 @@ type Options struct {
 	config.Settings
 	// With names other scanners to run.
 	With []string
+	// Mirrors are the URLs of the user's default registries, which stand for the public ones.
+	Mirrors []string
 }
 
 // CheckScanners fails when a scanner named in with is unknown or not installed.
@@ -65,7 +67,7 @@ func Run(ctx context.Context, in Input, opts Options) (*evidence.Static, []findi
 	}
 	listed, err := inventory.Take(ctx, inventory.Input{
 		Tree: files, Own: own, Contents: contents, Server: in.server(), Installed: in.Installed, Resolved: in.Resolved,
-		Registries: inventory.UserRegistries(files, own),
+		Registries: inventory.UserRegistries(files, own, opts.Mirrors),
 	})
 	if err != nil {
 		return nil, nil, err

@@ -22,22 +22,15 @@ type Registries struct {
 }
 
 // UserRegistries reads the user's settings. The project's own .npmrc can only keep more names private.
-func UserRegistries(t *tree.Tree, own string) Registries {
-	r := Registries{GoPrivate: os.Getenv("GOPRIVATE")}
-	for _, name := range []string{"npm_config_registry", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX"} {
-		r.Mirrors = append(r.Mirrors, os.Getenv(name))
-	}
+func UserRegistries(t *tree.Tree, own string, mirrors []string) Registries {
+	r := Registries{Mirrors: mirrors, GoPrivate: os.Getenv("GOPRIVATE")}
 	home, _ := os.UserHomeDir()
 	users, _ := safetext.ReadFile(cmp.Or(os.Getenv("NPM_CONFIG_USERCONFIG"), filepath.Join(home, ".npmrc")), maxManifest)
 	projects, _ := t.Read(path.Join(own, ".npmrc"), maxManifest)
-	for i, npmrc := range [][]byte{users, projects} {
-		for line := range strings.Lines(string(npmrc)) {
-			key, value, _ := strings.Cut(strings.Join(strings.Fields(line), ""), "=")
-			if scope, scoped := strings.CutSuffix(key, ":registry"); scoped && !strings.Contains(value, "//"+publicHosts[0]) {
-				r.PrivateScopes = append(r.PrivateScopes, scope)
-			} else if key == "registry" && i == 0 {
-				r.Mirrors = append(r.Mirrors, value)
-			}
+	for line := range strings.Lines(string(users) + "\n" + string(projects)) {
+		key, value, _ := strings.Cut(strings.Join(strings.Fields(line), ""), "=")
+		if scope, scoped := strings.CutSuffix(key, ":registry"); scoped && !strings.Contains(value, "//"+publicHosts[0]) {
+			r.PrivateScopes = append(r.PrivateScopes, scope)
 		}
 	}
 	return r
