@@ -32,3 +32,10 @@ accuracy: accuracy-servers
 # ONLY picks rows by a regular expression, such as ONLY='flaw|fixed'.
 accuracy-servers: cordon
 	go run ./bench/servers -only '$(ONLY)' $(DATA)
+.PHONY: accuracy-advisories bench-scan
+accuracy: accuracy-advisories
+accuracy-advisories:
+	go run ./bench/advisories $(DATA)
+bench: bench-scan
+bench-scan:
+	go run ./bench/scan $(DATA)

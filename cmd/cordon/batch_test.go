@@ -21,7 +21,7 @@ import (
 	"cordon/internal/vet/batch"
 )
 
-const pingServer = `serve({ name: 'ping', tools: [{ name: 'ping', description: 'Answers.', properties: {}, run: () => 'pong' }] });`
+const pingServer = `serve([{ name: 'ping', description: 'Answers.', properties: {}, run: () => 'pong' }]);`
 
 func batchList(t *testing.T, lines ...string) string {
 	path := filepath.Join(t.TempDir(), "list.txt")
