@@ -26,7 +26,8 @@ const mostPackages = 2000
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"shown": shown, "title": titleOf, "place": placeOf, "size": byteSize, "fromHome": fromHome, "join": strings.Join,
+		"shown": shown, "title": titleOf, "place": placeOf, "size": byteSize, "fromHome": fromHome,
+		"prominent": prominent, "join": strings.Join, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
 		"style": func() template.CSS { return template.CSS(pageStyle) },
 		"json": func(value any) string {
 			var out strings.Builder
