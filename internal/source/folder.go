@@ -34,7 +34,12 @@ func isCode(name string) bool {
 	return npm.IsScript(name) || slices.Contains([]string{".py", ".sh"}, path.Ext(name))
 }
 
-func isScript(target string) bool { return isCode(target) && isFile(target) }
+// isScript also knows a program with no extension: a script by its first line, or a compiled one.
+func isScript(target string) bool {
+	file, err := realPath(target)
+	dir, name := tree.Dir(filepath.Dir(file)), filepath.Base(file)
+	return err == nil && isFile(file) && (isCode(target) || string(dir.Head(name, 2)) == "#!" || isCompiled(dir, name))
+}
 
 func realPath(name string) (string, error) {
 	name, err := filepath.Abs(name)
@@ -162,7 +167,7 @@ func (p *Package) fetchScript(ctx context.Context, target string) error {
 	}
 	dir, base := filepath.Split(file)
 	dir = filepath.Clean(dir)
-	for up, levels := dir, 0; !isCommons(up) && levels < 3; up, levels = filepath.Dir(up), levels+1 {
+	for up, levels := dir, 0; !isCommons(up) && levels < 3 && !isCompiled(tree.Dir(dir), base); up, levels = filepath.Dir(up), levels+1 {
 		relative, _ := filepath.Rel(up, file)
 		if relative = filepath.ToSlash(relative); belongsTo(tree.Dir(up), relative) {
 			p.script = relative
@@ -182,7 +187,7 @@ func (p *Package) fetchScript(ctx context.Context, target string) error {
 			return err
 		})
 	}
-	if err = snapshot(isCommons(dir)); errors.Is(err, tree.ErrTooLarge) || errors.Is(err, fs.ErrPermission) {
+	if err = snapshot(isCommons(dir) || !isCode(base)); errors.Is(err, tree.ErrTooLarge) || errors.Is(err, fs.ErrPermission) {
 		err = snapshot(true)
 	}
 	p.live = false
@@ -207,6 +212,9 @@ func namedCode(dir tree.Dir, script string) map[string]bool {
 	siblings := slices.DeleteFunc(dir.Glob("[^.]*"), func(name string) bool { return !isCode(name) })
 	for queue := []string{script}; len(queue) > 0; queue = queue[1:] {
 		code := dir.Text(queue[0])
+		if isCompiled(dir, queue[0]) {
+			continue
+		}
 		for _, sibling := range siblings {
 			stem := strings.TrimSuffix(sibling, path.Ext(sibling))
 			mentions := []string{sibling, "./" + stem + `"`, "./" + stem + "'"}
@@ -220,3 +228,5 @@ func namedCode(dir tree.Dir, script string) map[string]bool {
 	}
 	return named
 }
+
+func isCompiled(dir tree.Dir, name string) bool { return string(dir.Head(name, 4)) == "\x7fELF" }

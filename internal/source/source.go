@@ -149,7 +149,7 @@ func (p *Package) fetch(ctx context.Context, target string) error {
 	case errors.Is(err, os.ErrPermission):
 		return config.Hint(err, "check the permissions of the folders above it")
 	case err == nil:
-		return config.Hint(fmt.Errorf("%s is not a kind of file that holds a server", target), "%s\nfor a compiled server, name its folder and pass --command", forms)
+		return config.Hint(fmt.Errorf("%s is not a kind of file that holds a server", target), forms)
 	case npm.ValidName(target) && (strings.HasPrefix(target, "@") || strings.Contains(target, "mcp")):
 		return config.Hint(fmt.Errorf("%s: no such file or folder", target), "for a published package, write npm:%s or pypi:NAME", target)
 	}

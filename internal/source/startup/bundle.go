@@ -106,7 +106,7 @@ func readBundle(n *Needs, dir tree.Dir) {
 	for _, variable := range slices.Sorted(maps.Keys(b.Server.Config.Env)) {
 		if _, name, found := option(b.Server.Config.Env[variable]); found {
 			o := b.UserConfig[name]
-			n.add(Setting{Name: variable, Required: o.Required, optional: !o.Required, Secret: o.Sensitive, Example: string(o.Default), documented: true})
+			n.add(Setting{Name: variable, Required: o.Required, optional: !o.Required, Secret: o.Sensitive, Example: string(o.Default), documented: true, listed: true})
 		}
 	}
 }

@@ -57,16 +57,16 @@ func NewPlan(needs Needs, given, args []string, rng *rand.Rand) *Plan {
 
 // First supplies what the server is known to need, and the keys and addresses that its tools use.
 func (p *Plan) First() Attempt {
-	secrets := 0
+	secrets, documented := 0, false
 	for _, s := range p.needs.Settings {
 		if s.read && s.Secret {
-			secrets++
+			secrets, documented = secrets+1, documented || s.documented
 		}
 	}
 	for _, s := range p.needs.Settings {
-		own := s.read && (s.documented || secrets <= fewSecrets) || s.shown
+		own := s.read && (s.documented || !documented && secrets <= fewSecrets) || s.shown
 		usable := !s.optional && !s.hasDefault && !guardsServer(s.Name)
-		if s.Required && (s.Secret || !s.hasDefault) || own && usable && s.Secret || usable && s.shown && isAddress(s.Name) {
+		if s.Required && (s.Secret || !s.hasDefault && (s.listed || s.shown || isAddress(s.Name))) || own && usable && s.Secret || usable && s.shown && isAddress(s.Name) {
 			p.supply(s)
 		}
 	}

@@ -41,7 +41,7 @@ func readReadme(n *Needs, dir tree.Dir) {
 		item := strings.TrimLeft(line, "-*|`0123456789. \t")
 		if at := patterns().name.FindStringIndex(item); at != nil && at[0] == 0 && len(item) < len(line) && !strings.HasPrefix(item[at[1]:], "=") {
 			optional := saysOptional(lower) || strings.Contains(heading, "optional") && !strings.Contains(heading, "required")
-			n.add(Setting{Name: item[:at[1]], documented: true, optional: optional, Required: !optional && saysRequired(lower)})
+			n.add(Setting{Name: item[:at[1]], documented: true, optional: optional, Required: !optional && saysRequired(strings.ToLower(item[at[1]:]))})
 		}
 	}
 	for i, block := range patterns().envBlock.FindAllStringSubmatch(text, 20) {

@@ -76,7 +76,7 @@ func ParseServerJSON(data []byte) (ServerJSON, error) {
 func (p ListedPackage) Needs() (n Needs) {
 	for _, v := range p.EnvironmentVariables {
 		example := cmp.Or(append([]scalar{v.Value, v.Default}, v.Choices...)...)
-		n.add(Setting{Name: v.Name, Required: v.IsRequired, optional: !v.IsRequired, Secret: v.IsSecret, Example: string(example), documented: true})
+		n.add(Setting{Name: v.Name, Required: v.IsRequired, optional: !v.IsRequired, Secret: v.IsSecret, Example: string(example), documented: true, listed: true})
 	}
 	for _, a := range p.PackageArguments {
 		if !a.IsRequired && a.Value == "" {

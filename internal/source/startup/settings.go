@@ -25,6 +25,8 @@ type Setting struct {
 	optional, hasDefault bool
 	// read: its code reads it. documented: its documentation names it. shown: the first sample config sets it.
 	read, documented, shown bool
+	// listed is set when metadata declares it, which is surer than prose.
+	listed bool
 }
 
 // Needs is what a server's files say about starting it.
@@ -71,7 +73,7 @@ func (n *Needs) add(s Setting) {
 		}
 		return
 	}
-	known.Example = cmp.Or(known.Example, s.Example)
+	known.Example, known.listed = cmp.Or(known.Example, s.Example), known.listed || s.listed
 	known.Required = known.Required || s.Required && !known.optional
 	known.optional = known.optional || s.optional && !known.Required
 	known.Secret, known.hasDefault = known.Secret || s.Secret, known.hasDefault || s.hasDefault

@@ -23,6 +23,6 @@ func readSmithery(n *Needs, dir tree.Dir) {
 	_ = yaml.Unmarshal(dir.Head("smithery.yaml", maxReadme), &file)
 	for _, match := range smitheryVariable().FindAllStringSubmatch(file.Start.Function, -1) {
 		required := slices.Contains(file.Start.Schema.Required, match[2])
-		n.add(Setting{Name: match[1], Required: required, optional: !required, documented: true})
+		n.add(Setting{Name: match[1], Required: required, optional: !required, documented: true, listed: true})
 	}
 }

@@ -1,0 +1,150 @@
+// Package clients finds and reads the config files of AI clients, and says what each entry runs.
+package clients
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"cordon/internal/config"
+)
+
+// A client says where one program keeps its servers. User paths are patterns that start with a
+// folder's name in braces; project paths are relative to a project.
+type client struct {
+	name          string
+	user, project []string
+}
+
+var known = []client{
+	{"Claude Desktop", []string{"{app}/Claude/claude_desktop_config.json"}, nil},
+	{"Claude Code", []string{"{claude}/.claude.json"}, []string{".mcp.json"}},
+	{"Cursor", []string{"{home}/.cursor/mcp.json"}, []string{".cursor/mcp.json"}},
+	{"VS Code", []string{"{code}/User/mcp.json", "{code}/User/settings.json", "{code}/User/profiles/*/mcp.json"}, []string{".vscode/mcp.json", ".vscode/settings.json"}},
+	{"Windsurf", []string{"{home}/.codeium/windsurf*/mcp_config.json", "{home}/.codeium/mcp_config.json"}, []string{".windsurf/mcp.json", ".windsurf/mcp_config.json"}},
+	{"Gemini CLI", []string{"{home}/.gemini/settings.json", "{home}/.gemini/extensions/*/gemini-extension.json"}, []string{".gemini/settings.json"}},
+	{"Codex", []string{"{codex}/config.toml"}, []string{".codex/config.toml"}},
+	{"Zed", []string{"{xdg}/zed/settings.json", "{app}/Zed/settings.json"}, []string{".zed/settings.json"}},
+	{"Cline", []string{
+		"{code}/" + clineSettings, "{app}/Cursor/" + clineSettings, "{app}/Windsurf/" + clineSettings, "{home}/.cline/data/settings/cline_mcp_settings.json",
+	}, []string{".cline/mcp.json"}},
+	{"OpenCode", []string{"{xdg}/opencode/opencode.json*", "{xdg}/opencode/config.json"}, []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"}},
+}
+
+const clineSettings = "User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json"
+
+// A File is a config file that may not have been read yet.
+type File struct {
+	Path, Client string
+	// Project is the project that the file came with. It is empty for the user's own files.
+	Project string
+}
+
+func userFolders() map[string][]string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return nil
+	}
+	app, _ := os.UserConfigDir()
+	usual := filepath.Join(home, ".config")
+	folders := map[string][]string{
+		"{home}": {home}, "{app}": {app, usual, filepath.Join(home, "Library", "Application Support")}, "{xdg}": {os.Getenv("XDG_CONFIG_HOME"), usual},
+		"{claude}": {os.Getenv("CLAUDE_CONFIG_DIR"), home}, "{codex}": {cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex"))},
+		"{code}": {filepath.Join(home, ".vscode-server", "data")},
+	}
+	for _, base := range folders["{app}"] {
+		for _, edition := range []string{"Code", "Code - Insiders", "Code - OSS", "VSCodium"} {
+			folders["{code}"] = append(folders["{code}"], filepath.Join(base, edition))
+		}
+	}
+	return folders
+}
+
+func userFiles() (files []File) {
+	folders := userFolders()
+	for _, c := range known {
+		for _, pattern := range c.user {
+			base, rest, _ := strings.Cut(pattern, "/")
+			for _, folder := range slices.DeleteFunc(slices.Clone(folders[base]), func(folder string) bool { return !filepath.IsAbs(folder) }) {
+				names, _ := fs.Glob(os.DirFS(folder), rest)
+				for _, name := range names {
+					if ext := filepath.Ext(name); ext == ".json" || ext == ".jsonc" || ext == ".toml" {
+						files = append(files, File{Path: filepath.Join(folder, name), Client: c.name})
+					}
+				}
+			}
+		}
+	}
+	return files
+}
+
+func projectFiles(dir string) (files []File) {
+	for _, c := range known {
+		for _, name := range c.project {
+			files = append(files, File{Path: filepath.Join(dir, name), Client: c.name, Project: dir})
+		}
+	}
+	return files
+}
+
+// Find reads the user's own configs, those of dir and the folders above it, and those of the
+// projects that Claude Code knows. A file that cannot be read is a Config with an Err.
+func Find(dir string) (configs []*Config) {
+	files := userFiles()
+	for dir, _ = filepath.Abs(dir); ; dir = filepath.Dir(dir) {
+		if files = append(files, projectFiles(dir)...); dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	seen := map[string]bool{}
+	for i := 0; i < len(files); i++ {
+		real, err := filepath.EvalSymlinks(files[i].Path)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err != nil && files[i].Project != "" || seen[real] {
+			continue
+		}
+		seen[real] = err == nil
+		c := Read(files[i])
+		configs = append(configs, c)
+		if c.Err == nil && c.Project == "" {
+			for _, project := range c.Document.Root.Get("projects").Names() {
+				if filepath.IsAbs(project) {
+					files = append(files, projectFiles(project)...)
+				}
+			}
+		}
+	}
+	return configs
+}
+
+// Named reads files that the user named. One that lies where a project keeps such a file is the project's.
+func Named(paths []string) (configs []*Config) {
+	own := userFiles()
+	for _, path := range paths {
+		path, _ = filepath.Abs(path)
+		candidates := slices.Concat(own, projectFiles(filepath.Dir(filepath.Dir(path))), projectFiles(filepath.Dir(path)))
+		file := File{Path: path}
+		if i := slices.IndexFunc(candidates, func(f File) bool { return f.Path == path }); i >= 0 {
+			file = candidates[i]
+		}
+		configs = append(configs, Read(file))
+	}
+	return configs
+}
+
+// Load is Named when there are paths, and else Find in the current folder. A named file that
+// cannot be read is an error, unless another can.
+func Load(paths []string) ([]*Config, error) {
+	if len(paths) == 0 {
+		return Find("."), nil
+	}
+	configs := Named(paths)
+	if !slices.ContainsFunc(configs, func(c *Config) bool { return c.Err == nil }) {
+		return nil, config.Hint(configs[0].Err, "give --config a client's config file, in JSON (comments are fine) or TOML")
+	}
+	return configs, nil
+}

@@ -1,0 +1,216 @@
+package clients
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/config"
+	"cordon/internal/safetext"
+)
+
+// A Program is what an entry runs, in cordon's own terms. It may hold real keys and references.
+type Program struct {
+	// Target and Command are as for cordon analyze.
+	Target, Command string
+	Args            []string
+	Env             map[string]string
+	// Unpinned is set when the client fetches whatever version is newest.
+	Unpinned bool
+	// Volumes are the folders of a container, as HOST:GUEST[:MODE].
+	Volumes []string
+	// Guarded is the name or policy that it hands to cordon run, if it does.
+	Guarded string
+}
+
+// A launcher reads the arguments of one kind of command.
+type launcher func(s *Server, p *Program, program string, args []string) error
+
+func launchers() map[string]launcher {
+	return map[string]launcher{
+		"env": readEnv, "cmd": readShell, "sh": readShell, "bash": readShell, "zsh": readShell,
+		"npx": readNpx, "bunx": readNpx, "pnpx": readNpx, "npm": readNodeTool, "pnpm": readNodeTool, "yarn": readNodeTool,
+		"node": readNode, "nodejs": readNode, "tsx": readNode, "ts-node": readNode, "bun": readNodeTool,
+		"uvx": readUvx, "uv": readUv, "pipx": readPipx, "python": readPython, "py": readPython,
+		"docker": readDocker, "podman": readDocker, "cordon": readCordon,
+	}
+}
+
+// Program reads the entry's command line. It looks at files, and runs nothing.
+func (s *Server) Program() (Program, error) {
+	p := Program{Env: map[string]string{}}
+	if s.Problem != "" {
+		return p, errors.New(s.Problem)
+	}
+	if s.Command == "" {
+		p.Target = s.Expand(s.URL)
+		return p, nil
+	}
+	// A project's config may not point at the user's other files.
+	if file := s.Path(s.EnvFile); s.EnvFile != "" && (s.Config.Project == "" || config.Inside(s.Config.Project, file)) && isFile(file) {
+		text, _ := safetext.ReadFile(file, 1<<20)
+		fromFile, _ := config.ParseEnv(string(text))
+		maps.Copy(p.Env, fromFile)
+	}
+	for name, value := range s.Env {
+		p.Env[name] = s.expandUnlessKey(name, value)
+	}
+	var words []string
+	for _, word := range append([]string{s.Command}, s.Args...) {
+		words = append(words, s.expandUnlessKey("", word))
+	}
+	return p, s.read(&p, words)
+}
+
+func (s *Server) expandUnlessKey(name, value string) string {
+	if IsKey(name, value) {
+		return value
+	}
+	return s.Expand(value)
+}
+
+func (s *Server) read(p *Program, words []string) error {
+	for len(words) > 0 && isAssignment(words[0]) {
+		name, value, _ := strings.Cut(words[0], "=")
+		p.Env[name], words = value, words[1:]
+	}
+	if len(words) == 0 {
+		return errors.New("its command names no program")
+	}
+	name := strings.ToLower(path.Base(strings.ReplaceAll(words[0], `\`, "/")))
+	name = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd"), "0123456789.")
+	if read := launchers()[name]; read != nil {
+		return read(s, p, words[0], words[1:])
+	}
+	file, err := s.lookPath(words[0])
+	if err != nil {
+		return err
+	}
+	return s.readFile(p, file, words[1:])
+}
+
+func isAssignment(word string) bool {
+	name, _, found := strings.Cut(word, "=")
+	return found && name != "" && !strings.ContainsAny(name, "/-. ")
+}
+
+func (s *Server) lookPath(program string) (string, error) {
+	if strings.ContainsAny(program, `/\`) {
+		return s.Path(program), nil
+	}
+	file, err := exec.LookPath(program)
+	if err != nil {
+		return "", fmt.Errorf("its program %s is not on PATH", program)
+	}
+	return file, nil
+}
+
+// readFile takes a script or a program. One that a package manager installed stands for its package.
+func (s *Server) readFile(p *Program, file string, args []string) error {
+	real, err := filepath.EvalSymlinks(file)
+	if err != nil {
+		return fmt.Errorf("%s does not exist", file)
+	}
+	p.Target, p.Args = real, args
+	if !installedByNpm(p, real) {
+		installedByPip(p, real)
+	}
+	return nil
+}
+
+// flags parts the leading options from the rest. Those in valued take the next word as their value.
+func flags(args []string, valued string) (options map[string][]string, rest []string) {
+	options = map[string][]string{}
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		name, value, joined := strings.Cut(args[0], "=")
+		if args = args[1:]; name == "--" {
+			break
+		}
+		if !joined && len(args) > 0 && slices.Contains(strings.Fields(valued), name) {
+			value, args = args[0], args[1:]
+		}
+		options[name] = append(options[name], value)
+	}
+	return options, args
+}
+
+func first(options map[string][]string, names ...string) string {
+	for _, name := range names {
+		if values := options[name]; len(values) > 0 {
+			return values[0]
+		}
+	}
+	return ""
+}
+
+// in gives the entry as if it ran in dir.
+func (s *Server) in(dir string) *Server {
+	moved := *s
+	if dir != "" {
+		moved.Dir = s.Path(dir)
+	}
+	return &moved
+}
+
+func readEnv(s *Server, p *Program, _ string, args []string) error {
+	options, rest := flags(args, "-u -C --chdir")
+	return s.in(first(options, "-C", "--chdir")).read(p, rest)
+}
+
+// readShell understands a line of "cd", "export" and one command. More would take running it.
+func readShell(s *Server, p *Program, _ string, args []string) error {
+	i := slices.IndexFunc(args, func(arg string) bool { return slices.Contains([]string{"-c", "-lc", "-ic", "/c", "/C", "/k"}, arg) })
+	if i < 0 || i+1 == len(args) {
+		if _, rest := flags(args, ""); len(rest) > 0 {
+			return s.readFile(p, s.Path(rest[0]), rest[1:])
+		}
+		return errors.New("its shell is given nothing to run")
+	}
+	if args[i][0] == '/' && len(args) > i+2 {
+		return s.read(p, args[i+1:])
+	}
+	steps := strings.Split(args[i+1], "&&")
+	for n, step := range steps {
+		words := splitLine(step)
+		for j := range words {
+			words[j] = s.expandUnlessKey("", words[j])
+		}
+		switch {
+		case len(words) == 0 || slices.ContainsFunc(words, func(word string) bool {
+			return word == "|" || word == "||" || strings.HasSuffix(word, ";") || strings.Contains(word, "$(")
+		}):
+		case n == len(steps)-1:
+			return s.read(p, slices.DeleteFunc(words, func(word string) bool { return word == "exec" || strings.HasPrefix(word, "2>") }))
+		case words[0] == "cd" && len(words) == 2:
+			s = s.in(words[1])
+			continue
+		case words[0] == "export" && len(words) == 2 && isAssignment(words[1]):
+			name, value, _ := strings.Cut(words[1], "=")
+			p.Env[name] = value
+			continue
+		}
+		break
+	}
+	return errors.New("its shell line does more than start one program")
+}
+
+func readCordon(_ *Server, p *Program, _ string, args []string) error {
+	if len(args) < 2 || args[0] != "run" {
+		return errors.New("it runs cordon itself")
+	}
+	p.Guarded = args[1]
+	return nil
+}
+
+// quote makes one word of text for --command.
+func quote(text string) string {
+	if !strings.ContainsAny(text, " \t'\"\\$&|;<>()`") {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

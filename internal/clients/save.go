@@ -1,0 +1,59 @@
+package clients
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"cordon/internal/config"
+)
+
+// Save writes the edited document in one step. The file keeps its permissions, and a link stays a
+// link. It fails, and changes nothing, if another program wrote the file since it was read.
+func (c *Config) Save() error {
+	data, err := c.Document.Bytes()
+	if err != nil {
+		return err
+	}
+	if err := c.replace(data); err != nil {
+		return config.Hint(fmt.Errorf("cannot write %s: %w", c.Path, err), "quit the client, check the file's permissions, and run this again")
+	}
+	c.data = data
+	return nil
+}
+
+func (c *Config) replace(data []byte) error {
+	path, err := filepath.EvalSymlinks(c.Path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.Mode().Perm()&0o200 == 0 {
+		return errors.New("it is read-only")
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(data)
+	if err := errors.Join(err, draft.Chmod(info.Mode().Perm()), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if now, err := os.ReadFile(path); err != nil || !bytes.Equal(now, c.data) {
+		return errors.New("another program changed it meanwhile")
+	}
+	if err := os.Rename(draft.Name(), path); err != nil {
+		return err
+	}
+	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = folder.Sync() // not every system can, and the file is in place
+		folder.Close()
+	}
+	return nil
+}
