@@ -28,14 +28,17 @@ func TestLoginInChromium(t *testing.T) {
 	defer quit()
 	ctx, closeTab := chromedp.NewContext(ctx)
 	defer closeTab()
-	var shown, width, code string
-	f.must(chromedp.Run(ctx,
-		chromedp.Navigate(f.options.URL+"/authorize?"+form("client_id", f.client, "response_type", "code", "code_challenge", oauth2.S256ChallengeFromVerifier(verifier), "code_challenge_method", "S256")),
-		chromedp.Text("bdi", &shown, chromedp.ByQuery),
-		chromedp.Evaluate("getComputedStyle(document.body).maxWidth", &width),
-		chromedp.Click("button[value=allow]", chromedp.ByQuery),
-		chromedp.Text("#code", &code, chromedp.ByQuery),
-	))
+	evaluate := func(expression string) string {
+		text, err := chromedp.Run(ctx, chromedp.Evaluate[string](expression))
+		f.must(err)
+		return text
+	}
+	f.must(chromedp.Do(ctx, chromedp.Navigate(f.options.URL+"/authorize?"+form(
+		"client_id", f.client, "response_type", "code", "code_challenge", oauth2.S256ChallengeFromVerifier(verifier), "code_challenge_method", "S256"))))
+	shown, width := evaluate("document.querySelector('bdi').textContent"), evaluate("getComputedStyle(document.body).maxWidth")
+	f.must(chromedp.Do(ctx, chromedp.Click(chromedp.CSS("button[value=allow]"))))
+	code, err := chromedp.Run(ctx, chromedp.Text(chromedp.CSS("#code")))
+	f.must(err)
 	if shown != name || width == "none" {
 		t.Errorf("the page shows %q, at a width of %s", shown, width)
 	}
