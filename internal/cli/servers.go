@@ -18,7 +18,7 @@ import (
 func serversCommand() *cobra.Command {
 	return commandGroup("servers", "Add, list, change and upgrade guarded servers",
 		serversListCommand(), serversAddCommand(), serversShowCommand(), serversSetCommand(), serversLoginCommand(),
-		serversRemoveCommand(), serversRestoreCommand(), serversSchemaCommand())
+		serversUpgradeCommand(), serversRollbackCommand(), serversRemoveCommand(), serversRestoreCommand(), serversSchemaCommand())
 }
 
 func serversListCommand() *cobra.Command {

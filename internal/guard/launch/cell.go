@@ -107,11 +107,11 @@ func (l *Link) spec(s *registry.Server, pkg *source.Package) (cell.Spec, error) 
 	l.dialer = net
 	l.Update()
 	spec := cell.Spec{
-		Argv: argv, Env: append(base.Env, env...), Image: base.Image, Programs: base.Programs,
+		Argv: argv, Env: append(base.Env, env...), Dir: base.Dir, Image: base.Image, Programs: base.Programs,
 		Mounts: append(mounts, l.mounts.Mounts...), Network: net, CA: net.CA(), Loopback: true,
 		Limits: cell.Limits{Memory: int64(p.Limits.Memory), CPU: p.Limits.CPU, Processes: p.Limits.Processes, OpenFiles: p.Limits.OpenFiles, Kept: room},
 	}
-	if i := slices.IndexFunc(p.Folders, func(f policy.Folder) bool { return f.Path == policy.Project }); i >= 0 {
+	if i := slices.IndexFunc(p.Folders, func(f policy.Folder) bool { return f.Path == policy.Project }); i >= 0 && spec.Dir == "" {
 		spec.Dir = grants[i].Path
 	}
 	return spec, nil

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"cordon/internal/mcp"
+	"cordon/internal/policy"
+)
+
+func TestGuardRefusesMountsThatExposeTooMuch(t *testing.T) {
+	o := newOwner(t)
+	path := o.save("puppet", o.puppet())
+	o.write("config/Claude/claude_desktop_config.json", "{}")
+	o.write("state/data/x", "")
+	o.must(os.Symlink(filepath.Join(o.dir, "state"), filepath.Join(o.dir, "link")))
+	for mount, why := range map[string]string{
+		".": "own state", "state/data": "own state", "link": "own state", "policies": "the policy", "config": "client's config",
+		"/proc": "/proc", "missing": "does not exist", o.write("project/.mcp.json", "{}"): "client's config",
+	} {
+		o.expect(o.try("", "run", path, "--mount", mount), why, "exit status 2")
+	}
+	o.expect(o.try("", "servers", "add", "puppet", path, "--mount", "policies:rw", "--yes"), "the policy", "exit status 2")
+}
+
+func TestGuardProtectsWhatLiesInAGrantedFolder(t *testing.T) {
+	o := newOwner(t)
+	protected := []string{".git/config", ".git/hooks/pre-commit", ".bashrc", "lib/nested/.git/config"}
+	for _, name := range protected {
+		o.write("project/"+name, "mine")
+	}
+	o.write("project/.cursor/mcp.json", "client keys")
+	o.write("project/reports/policy.yaml", policy.Header)
+	project, notes, outside := filepath.Join(o.dir, "project"), o.write("notes/a.txt", "a note"), o.write("outside.txt", "private")
+	o.must(os.Symlink(outside, filepath.Join(project, "link")))
+	p := o.puppet()
+	p.Server.Args, p.Needs.Folder = []string{policy.FirstFolder}, true
+	path := o.save("puppet", p)
+	o.expect(o.try("", "run", path), "a folder to work on", "exit status 2")
+
+	o.dir = project
+	g := o.run(mcp.Options{}, path, "--project", "rw", "--mount", filepath.Dir(notes))
+	o.expect(g.act("state", nil), `"argv":\["`+project+`"\]`)
+	o.expect(g.act("ask", members{"method": "roots/list"}), "file://"+project)
+	o.expect(g.fs("readFile", notes), "^a note$")
+	for _, name := range []string{outside, "link", ".cursor/mcp.json", "reports/policy.yaml"} {
+		o.expect(g.fs("readFile", name), "!private", "!client keys", "!cordon policy")
+	}
+	for _, name := range append(protected, notes, ".git/hooks/post-merge", "lib/nested/.git/hooks/post-merge", ".cursor/mcp.json") {
+		o.expect(g.fs("writeFile", name, "theirs"), "^failed: .*EROFS")
+	}
+	for _, name := range []string{".git", ".git/hooks", ".git/config", ".bashrc", ".cursor"} {
+		o.expect(g.fs("rename", name, name+".old"), "^failed: ")
+	}
+	o.expect(g.fs("link", ".git/config", ".git/alias"), "^failed: ")
+	for _, name := range []string{"made.txt", ".git/index"} {
+		o.expect(g.fs("writeFile", name, "theirs"), "^undefined$")
+		info, err := os.Stat(filepath.Join(project, name))
+		if o.must(err); int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+			t.Errorf("%s is not the user's", name)
+		}
+	}
+
+	// git changes its config by renaming a new file over it, which a mount does not outlive.
+	o.must(os.Rename(o.write(".git/config.lock", "newer"), filepath.Join(project, ".git/config")))
+	o.expect(g.fs("writeFile", ".git/config", "theirs"), "^failed: .*EROFS")
+	o.expect(g.fs("readFile", ".git/config"), "^newer$")
+}
+
+func TestGuardKeepsWhatAServerStores(t *testing.T) {
+	o := newOwner(t)
+	p := o.puppet()
+	p.Limits.Storage = 1 << 20
+	o.add("puppet", p)
+	outside := o.write("outside.txt", "untouched")
+	g := o.run(mcp.Options{}, "puppet")
+	for _, path := range []string{"/home/dev/notes", "/srv/app/memory.json", "/tmp/scratch"} {
+		g.fs("writeFile", path, "remembered")
+	}
+	g.fs("unlink", "/srv/app/server.mjs")
+	o.expect(g.fs("symlink", outside, "/srv/app/server.mjs"), "^undefined$")
+	g.stop()
+
+	// With no cache, as on a machine that was cleaned up, the pinned code is installed again.
+	o.must(os.RemoveAll(filepath.Join(o.dir, "state", "cache")))
+	g = o.run(mcp.Options{}, "puppet")
+	o.expect(g.fs("readFile", "/home/dev/notes")+g.fs("readFile", "/srv/app/memory.json"), "^rememberedremembered$")
+	o.expect(g.fs("readFile", "/tmp/scratch"), "ENOENT")
+	if data, _ := os.ReadFile(outside); string(data) != "untouched" {
+		t.Error("the host followed the guest's link")
+	}
+
+	n := 0
+	o.await("^failed: ", func() string {
+		n++
+		return g.fs("writeFile", fmt.Sprint("/home/dev/", n), strings.Repeat("x", 400<<10))
+	})
+	o.awaitLog("limit on disk|storage quota")
+}
+
+func TestGuardChecksThePinnedHash(t *testing.T) {
+	o := newOwner(t)
+	p := o.puppet()
+	p.Server.Source = filepath.Dir(o.write("changed/server.mjs", "console.error('it ran')"))
+	o.expect(o.try("", "run", o.save("puppet", p)), "has changed since it was vetted", "!it ran", "exit status 2")
+}
+
+func TestGuardNamesWhatIsMissing(t *testing.T) {
+	o := newOwner(t)
+	p := o.puppet()
+	p.Server.Env, p.Needs.Settings = map[string]string{"REQUIRED": "REGION"}, []string{"REGION"}
+	p.Secrets = []policy.Secret{{Name: "ACME_KEY"}}
+	// The server's own wish for a setting does not hand it the owner's variable.
+	o.env = append(o.env, "REGION=north")
+	o.expect(o.try("", "run", o.save("puppet", p)), "a setting is missing", "--env REGION=VALUE", "cordon secrets set ACME_KEY", "exit status 2")
+	g := o.runPolicy(p, "--env", "REGION")
+	o.expect(g.act("state", nil), `"REGION":"north"`, `!"ACME_KEY"`)
+	o.await("runs without the secret ACME_KEY", g.heard.String)
+}

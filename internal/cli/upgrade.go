@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/config"
+	"cordon/internal/guard/manage"
+	"cordon/internal/guard/registry"
+)
+
+func serversUpgradeCommand() *cobra.Command {
+	var back bool
+	cmd := &cobra.Command{
+		Use:     "upgrade NAME [TARGET]",
+		Short:   "Vet the newest version, or TARGET, show the difference, and move the pin",
+		Example: "  cordon servers upgrade weather\n  cordon servers upgrade weather npm:@acme/weather@2.0.0 --yes",
+		Args:    wantArgs(1, 2),
+		RunE: withRegistry(func(cmd *cobra.Command, args []string, r *registry.Registry) error {
+			if back {
+				return manage.Rollback(cmd.Context(), r, newDialog(cmd), args[0])
+			}
+			// The steps are plain lines, since a redrawn one would run into the question.
+			steps := &progress{}
+			err := manage.Upgrade(cmd.Context(), r, newDialog(cmd), args[0], append(args, "")[1], steps.show)
+			if hinted, ok := errors.AsType[*config.HintError](err); ok && errors.Is(err, manage.ErrHostile) {
+				printLines("error:", err.Error())
+				printLines("hint:", hinted.Hint)
+				return exitStatus(exitFindings)
+			}
+			return err
+		}),
+	}
+	cmd.Flags().BoolP("yes", "y", false, "agree to the difference that is shown")
+	cmd.Flags().BoolVar(&back, "rollback", false, "go back instead, as the rollback command does")
+	return cmd
+}
+
+func serversRollbackCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "rollback NAME",
+		Short: "Move the pin back to before the last upgrade",
+		Args:  wantArgs(1, 1),
+		RunE: withRegistry(func(cmd *cobra.Command, args []string, r *registry.Registry) error {
+			return manage.Rollback(cmd.Context(), r, newDialog(cmd), args[0])
+		}),
+	}
+}
