@@ -177,5 +177,6 @@ func TestGuardEnforcesGrantsInsideInputRequired(t *testing.T) {
 	o.expect(needs("elicitation/create"), "the client")
 	o.expect(needs("sampling/createMessage"), "not granted", "!the client")
 	o.expect(g.heard.String(), "!sampling/createMessage")
-	o.expect(g.ask("tools/list", nil), `"cacheScope":"private"`)
+	g.ask("tools/list", nil)
+	o.expect(g.heard.String(), `"cacheScope":"private"`, `!"public"`)
 }

@@ -165,6 +165,7 @@ type guarded struct {
 
 func (o *owner) connect(transport mcp.Transport, heard *recording, options mcp.Options) *guarded {
 	o.Helper()
+	options.Notify = func(string, json.RawMessage) {}
 	options.Tap = func(kind mcp.FrameKind, frame []byte) {
 		if kind != mcp.Sent {
 			fmt.Fprintf(heard, "%s\n", frame)

@@ -26,6 +26,11 @@ import (
 	"cordon/internal/source"
 )
 
+// noScripts is the stage of a package that has nothing to run while it is installed.
+type noScripts struct{ source.Stage }
+
+func (noScripts) Record() []byte { return nil }
+
 // puppetPolicy pins testdata/puppet as an analysis would, and grants nothing.
 var puppetPolicy = sync.OnceValues(func() (*policy.Policy, error) {
 	ctx := context.Background()
@@ -39,7 +44,7 @@ var puppetPolicy = sync.OnceValues(func() (*policy.Policy, error) {
 		return nil, err
 	}
 	defer pkg.Close()
-	if err := pkg.Install(ctx, nil); err != nil {
+	if err := pkg.Install(ctx, noScripts{}); err != nil {
 		return nil, err
 	}
 	p := policy.New("puppet")

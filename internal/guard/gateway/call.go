@@ -62,7 +62,7 @@ func (v view) audited(request *front.Request, serve func(*call) (json.RawMessage
 		result, err = serve(c)
 	}
 	if err != nil {
-		result, err = c.fail(err)
+		result, err = c.fail(err, g.redactor)
 	} else if c.entry.Outcome == store.Started {
 		c.entry.Outcome = "ok"
 	}

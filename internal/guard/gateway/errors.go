@@ -13,6 +13,7 @@ import (
 	"cordon/internal/mcp"
 	"cordon/internal/mcp/wire"
 	"cordon/internal/safetext"
+	"cordon/internal/secret"
 )
 
 // asResult is the code of a refusal that a tool's caller gets as an error result, which a model sees.
@@ -29,7 +30,7 @@ func (r *refusal) Error() string { return r.message }
 
 // refuse turns down a request that the policy does not allow.
 func refuse(code int, format string, args ...any) error {
-	return &refusal{code, "denied", safetext.Clip(fmt.Sprintf(format, args...), 600), nil}
+	return &refusal{code, "denied", fmt.Sprintf(format, args...), nil}
 }
 
 // failure ends a call that was allowed.
@@ -74,7 +75,7 @@ func classify(err error, server string) *refusal {
 }
 
 // fail logs the detail of err, and returns what the caller gets in its place.
-func (c *call) fail(err error) (json.RawMessage, error) {
+func (c *call) fail(err error, redactor *secret.Redactor) (json.RawMessage, error) {
 	suffix := c.denialText(true) + " (cordon ref " + c.entry.Ref + ")"
 	// Only an error that was returned as it is has been checked. One that is wrapped is a cause.
 	if checked, ok := err.(*wire.Error); ok { //nolint:errorlint // see above
@@ -84,6 +85,8 @@ func (c *call) fail(err error) (json.RawMessage, error) {
 		return nil, &wire.Error{Code: checked.Code, Message: checked.Message + suffix, Data: checked.Data}
 	}
 	r := classify(err, c.entry.Server)
+	// It may repeat a name that the caller gave.
+	r.message = safetext.Clip(redactor.String(r.message), 600)
 	if r.cause != nil {
 		c.note(r.outcome, r.message+": "+describe(r.cause))
 	} else {
