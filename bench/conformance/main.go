@@ -75,13 +75,18 @@ func subjects(r *rig.Rig, modules string) (all []subject) {
 // withToken adds the bearer token, which the suite cannot send, and changes nothing else, Host included.
 func withToken(gateway *rig.Process) *httptest.Server {
 	target := rig.Must(url.Parse(gateway.URL))
-	return httptest.NewServer(&httputil.ReverseProxy{
+	proxy := &httputil.ReverseProxy{
 		FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0), Transport: &http.Transport{},
 		Rewrite: func(request *httputil.ProxyRequest) {
 			request.Out.URL.Scheme, request.Out.URL.Host = target.Scheme, target.Host
 			request.Out.Header.Set("Authorization", "Bearer "+gateway.Token)
 		},
-	})
+	}
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		// Otherwise a quick reply closes the body under the proxy, which then cuts that reply off.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, request)
+	}))
 }
 
 type suite struct {
