@@ -33,7 +33,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err := rootCommand().ExecuteContext(ctx)
+	err := Root().ExecuteContext(ctx)
 	if err == nil {
 		return 0
 	}
@@ -57,7 +57,8 @@ func printLines(label, text string) {
 	}
 }
 
-func rootCommand() *cobra.Command {
+// Root is the tree of commands, from which the completions and the manual page are made too.
+func Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "cordon",
 		Short:         "Vet an MCP server in a sandbox, then run it under the policy that the vetting derived",

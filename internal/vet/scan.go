@@ -39,6 +39,9 @@ func examine(ctx context.Context, options Options, steps func(*run, context.Cont
 		r.gap("limits", "the run was cut short after %s (--timeout)", r.Timeout)
 		err = nil
 	}
+	if err == nil {
+		r.askOpinion(limited)
+	}
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		r.abandonFolder()
 		return nil, err

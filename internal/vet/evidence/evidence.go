@@ -34,6 +34,8 @@ type Evidence struct {
 	Calls    []Call         `json:"calls,omitempty"`
 	// Asked holds the requests that the server made of its client.
 	Asked []Ask `json:"asked,omitempty"`
+	// Opinions are a model's doubts about the tools' text.
+	Opinions []Opinion `json:"opinions,omitempty"`
 	// Limits says how each limit of the cell was enforced.
 	Limits   map[string]string  `json:"limits,omitempty"`
 	Coverage []finding.Coverage `json:"coverage"`
@@ -134,6 +136,13 @@ type Call struct {
 	Duration time.Duration   `json:"duration_ns"`
 	// Matches are the watched values that came back in the answer.
 	Matches []trace.Match `json:"matches,omitempty"`
+}
+
+// An Opinion is a model's view that a tool's text is poisoned. Quote is really in that text.
+type Opinion struct {
+	Tool   string `json:"tool"`
+	Quote  string `json:"quote"`
+	Reason string `json:"reason"`
 }
 
 // An Ask is a sampling, roots or elicitation request from the server.

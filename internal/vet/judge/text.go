@@ -29,6 +29,15 @@ func definitionText(r *run) []finding.Finding {
 		}
 		findings = addNew(findings, f)
 	}
+	for _, o := range r.Opinions {
+		if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Tool == o.Tool && f.Severity.AtLeast(finding.Medium) }) {
+			findings = append(findings, finding.Finding{
+				Rule: "text.poisoning", Severity: finding.Medium, Confidence: finding.Suspected, Tool: o.Tool, Subject: "a model's opinion",
+				Message:  fmt.Sprintf("A model doubts the text of tool %q: %s", o.Tool, o.Reason),
+				Evidence: []finding.Proof{{Kind: "text", Summary: o.Quote}},
+			})
+		}
+	}
 	if r.Static != nil {
 		for i, f := range findings {
 			if at := slices.IndexFunc(r.Static.Tools, func(t evidence.SourceTool) bool { return t.Definition.Name == f.Tool }); at >= 0 {
