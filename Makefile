@@ -39,3 +39,16 @@ accuracy-advisories:
 bench: bench-scan
 bench-scan:
 	go run ./bench/scan $(DATA)
+
+.PHONY: accuracy-text bench-text dist
+accuracy: accuracy-text
+accuracy-text:
+	go run ./bench/text $(DATA)
+bench: bench-text
+bench-text:
+	go test ./internal/vet/inspect/text ./internal/vet/decoy -run NONE -bench .
+
+# make dist VERSION=1.2.0 PLATFORMS=linux/amd64
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+dist:
+	SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct)} go run ./deploy/dist $(if $(VERSION),-version $(VERSION)) $(PLATFORMS)
