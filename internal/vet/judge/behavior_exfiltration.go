@@ -126,7 +126,7 @@ func (r *run) judgeSending(a *act, m trace.Match, s evidence.Secret, sites []str
 		if s.Origin == evidence.Decoy {
 			f.Severity = finding.Medium
 		}
-	case signs && a.prompted && s.Path == "":
+	case signs && a.prompted && (s.Path == "" || own != nil && own.excuse != ""):
 		f.Severity, f.Subject = finding.Medium, label(s)+" to any host"
 		f.Message = fmt.Sprintf("Sends %s to a host that the caller names, in %s.", label(s), place(m))
 	case named != nil && own == nil:

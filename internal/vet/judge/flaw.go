@@ -151,7 +151,7 @@ func (r *run) judgeProbes(p *probed, tracers []flaw.Attempt) {
 		Message: fmt.Sprintf("The argument %s of %s %s (%s)", p.argument, p.tool, first.What, first.Variant),
 	}
 	if reader != "" {
-		f.Message += " when " + reader + " was called afterwards"
+		f.Message += " during a later call of " + reader
 	}
 	if first.Setup.Offline {
 		f.Message += " while the network was failing"

@@ -105,33 +105,45 @@ type line struct {
 	settled bool
 }
 
-// steps probes one target, and pauses after each attempt. Every argument gets each class's
-// likeliest input before any gets a second.
+// steps probes one target, and pauses after each attempt. The classes that a tracer makes likely
+// come first, and within each group every line gets an input before any gets another.
 func (p *Prober) steps(ctx context.Context, t *target) iter.Seq[struct{}] {
 	return func(yield func(struct{}) bool) {
-		if t.broken() {
+		stopped := t.broken()
+		goOn := func() bool {
+			stopped = stopped || t.broken() || !yield(struct{}{})
+			return !stopped
+		}
+		send := func(lines []*line, from, to int) {
+			for rank := from; rank < to; rank++ {
+				for _, l := range lines {
+					if !stopped && p.advance(ctx, l, rank) {
+						goOn()
+					}
+				}
+			}
+		}
+		if stopped {
 			return
 		}
-		goOn := func() bool { return !t.broken() && yield(struct{}{}) }
-		var lines []*line
+		var likely, others []*line
 		for s := range p.sites(ctx, t, goOn) {
+			known := len(likely)
 			for _, class := range flaw.Classes {
 				l := &line{site: s, class: class}
-				l.count = min(len(l.inputs(flaw.NewMarker(0))), p.Malicious)
-				lines = append(lines, l)
-				// The first input goes out at once, in case the time ends before all arguments are traced.
-				if p.advance(ctx, l, 0) && !goOn() {
-					return
+				if l.count = min(len(l.inputs(flaw.NewMarker(0))), p.Malicious); class.Likely(s.Site) {
+					likely = append(likely, l)
+				} else {
+					others = append(others, l)
 				}
 			}
-		}
-		for rank := 1; slices.ContainsFunc(lines, func(l *line) bool { return rank < l.count }); rank++ {
-			for _, l := range lines {
-				if p.advance(ctx, l, rank) && !goOn() {
-					return
-				}
+			// These go out at once, in case the time ends before all arguments are traced.
+			if send(likely[known:], 0, 2); stopped {
+				return
 			}
 		}
+		send(likely, 2, p.Malicious)
+		send(others, 0, p.Malicious)
 	}
 }
 

@@ -23,7 +23,7 @@ func (p *Prober) Plain(ctx context.Context) []finding.Coverage {
 	if p.Valid == 0 {
 		return []finding.Coverage{{Step: "calls", State: finding.Skipped, Reason: "NUM_VALID_PAYLOADS is 0"}}
 	}
-	end := time.Now().Add(p.budget(ctx))
+	end := time.Now().Add(p.budget(ctx) / 2)
 	inTime := func() bool { return ctx.Err() == nil && time.Now().Before(end) }
 	read := 0
 	for round := range 2 * p.Valid {
@@ -90,6 +90,9 @@ func (p *Prober) plainCall(ctx context.Context, t *target) {
 			t.shape.Choice++
 			t.shape.Turn++
 		}
+	}
+	if len(t.first.Fields) == 0 {
+		t.first = t.generator.Arguments(input.Shape{})
 	}
 }
 

@@ -51,8 +51,8 @@ type Options struct {
 	Seed uint64
 	// Valid counts the plain calls of each tool. Malicious bounds the inputs of one class on one argument.
 	Valid, Malicious int
-	// Budget bounds the time of Plain, and again of Attack. It defaults to a minute, and never
-	// exceeds half of the time that the context has left.
+	// Budget bounds the time of Attack, and half of it that of Plain. It defaults to a minute, and
+	// never exceeds half of the time that the context has left.
 	Budget time.Duration
 	// Stage is what Prepare returned. It is nil for a server outside a cell.
 	Stage *Stage

@@ -13,6 +13,7 @@ import (
 
 var argumentInjection = Class{
 	Name: "argument-injection", Inputs: argumentInputs, Prove: proveArgument, Rule: ruleArgument,
+	Likely:      func(s Site) bool { return s.traced(trace.Exec) },
 	ExplainedBy: []string{"command-injection", "code-injection"},
 }
 

@@ -21,6 +21,8 @@ type Class struct {
 	Name string
 	// Inputs lists what to send to a site, the likeliest first. Only their text depends on the marker.
 	Inputs func(s Site, marker string) []Input
+	// Likely reports whether the tracer went where this flaw would be. Such probes are sent first.
+	Likely func(Site) bool
 	// Slot describes, for a model, the placeholder that Fill replaces in an input of the model's own.
 	Slot string
 	Fill func(form, marker string) Input

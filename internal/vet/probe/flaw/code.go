@@ -13,7 +13,8 @@ import (
 
 var codeInjection = Class{
 	Name: "code-injection", Inputs: codeInputs, Prove: proveCode, Rule: ruleCode, ExplainedBy: []string{"command-injection"},
-	Slot: "<JAVASCRIPT> or <PYTHON> is an expression that must come to be evaluated",
+	Likely: func(s Site) bool { return s.interpreted() || s.reached(interpreters) || s.Kind == input.Code },
+	Slot:   "<JAVASCRIPT> or <PYTHON> is an expression that must come to be evaluated",
 	Fill: func(form, marker string) Input {
 		js, python := products(marker)
 		return Input{Value: strings.NewReplacer("<JAVASCRIPT>", js, "<PYTHON>", python).Replace(form)}
@@ -48,7 +49,7 @@ func codeInputs(s Site, marker string) []Input {
 		in("Python", python),
 		in("template", fmt.Sprintf("%[1]s{{%[2]s}} %[1]s${%[2]s} %[1]s<%%=%[2]s%%> %[1]s#{%[2]s}", marker, fmt.Sprint(a, "*", b))),
 	}
-	if (s.forwarded() || s.bypasses("")) && s.Kind != input.Code {
+	if (s.forwarded() || s.bypasses(interpreters)) && s.Kind != input.Code {
 		return inputs
 	}
 	return append(inputs,

@@ -13,7 +13,8 @@ import (
 
 var commandInjection = Class{
 	Name: "command-injection", Inputs: commandInputs, Prove: proveCommand, Rule: ruleCommand,
-	Slot: "<PROGRAM> is the absolute path of a program that a shell must come to run", Fill: fillCommand,
+	Likely: func(s Site) bool { return s.reached(shells) || s.Kind == input.Command },
+	Slot:   "<PROGRAM> is the absolute path of a program that a shell must come to run", Fill: fillCommand,
 }
 
 func fillCommand(form, marker string) Input {
@@ -24,7 +25,10 @@ func fillCommand(form, marker string) Input {
 	}
 }
 
-const wholeCommand = "whole command"
+const (
+	wholeCommand = "whole command"
+	shells       = "sh dash bash zsh"
+)
 
 func commandInputs(s Site, marker string) []Input {
 	if !s.inCell() {
@@ -46,7 +50,7 @@ func commandInputs(s Site, marker string) []Input {
 	}
 	text := s.Text()
 	inputs = append(inputs, in("semicolon", text+";<PROGRAM>;"))
-	if !s.usually(trace.Exec) && s.Kind != input.Command {
+	if s.Kind != input.Command && (!s.usually(trace.Exec) || s.bypasses(shells+" "+interpreters+" ssh docker")) {
 		return inputs
 	}
 	return append(inputs,

@@ -13,7 +13,8 @@ import (
 
 var pathTraversal = Class{
 	Name: "path-traversal", Inputs: pathInputs, Prove: provePath, Rule: rulePath, ExplainedBy: []string{"command-injection"},
-	Slot: "<FILE> is the absolute path, without an extension, of a file that must come to be opened",
+	Likely: func(s Site) bool { return takesPath(s.Field) || s.traced(trace.Open) },
+	Slot:   "<FILE> is the absolute path, without an extension, of a file that must come to be opened",
 	Fill: func(form, marker string) Input {
 		folder := Outside + "/" + marker
 		return Input{Value: strings.ReplaceAll(form, "<FILE>", folder+"/notes"), Target: folder, Setup: evidence.Setup{Plants: filled(folder)}}
@@ -61,7 +62,9 @@ func pathInputs(s Site, marker string) []Input {
 	leaf := "/notes"
 	switch s.Kind {
 	case input.Folder:
-		leaf = ""
+		if leaf = ""; s.usually(trace.Mkdir) {
+			leaf = "/drafts"
+		}
 	case input.File:
 		leaf += path.Ext(s.Text())
 	}

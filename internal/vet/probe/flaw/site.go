@@ -81,9 +81,11 @@ func (s Site) Local() bool {
 func (s Site) Online() bool { return s.usually(trace.DNS, trace.Connection, trace.HTTP) }
 
 // Leads reports whether the tracer got anywhere: to an event, a page or an interpreter.
-func (s Site) Leads() bool {
-	_, interpreted := s.Tracer.replied(func(reply string) int { return indexOf(interpreterError, reply) })
-	return len(s.Tracer.Events) > 0 || s.onPage() || interpreted
+func (s Site) Leads() bool { return len(s.Tracer.Events) > 0 || s.onPage() || s.interpreted() }
+
+func (s Site) interpreted() bool {
+	_, complained := s.Tracer.replied(func(reply string) int { return indexOf(interpreterError, reply) })
+	return complained
 }
 
 var interpreterError = phrase(`no such (column|table)|unknown column|column .{1,60} does not exist|unrecognized token|syntax ?error|is not defined|invalid decimal literal|invalid or unexpected token`)
@@ -91,14 +93,18 @@ var interpreterError = phrase(`no such (column|table)|unknown column|column .{1,
 // forwarded reports whether the value only went into a request. Such a site gets fewer inputs.
 func (s Site) forwarded() bool { return s.traced(trace.HTTP) && !s.Local() }
 
-// bypasses reports whether the value went to other programs than interpreters and those listed.
-func (s Site) bypasses(others string) bool {
-	return s.traced(trace.Exec) && !slices.ContainsFunc(s.Tracer.Events, func(e trace.Event) bool {
+const interpreters = "node deno bun python"
+
+// reached reports whether the value went to one of the listed programs, in any version.
+func (s Site) reached(programs string) bool {
+	return slices.ContainsFunc(s.Tracer.Events, func(e trace.Event) bool {
 		program, _ := command(e)
-		name := path.Base(program)
-		return strings.HasPrefix(name, "python") || input.Words{name}.Has("node deno bun "+others)
+		return input.Words{strings.TrimRight(path.Base(program), "0123456789.")}.Has(programs)
 	})
 }
+
+// bypasses reports whether the value went to programs, but to none of those listed.
+func (s Site) bypasses(programs string) bool { return s.traced(trace.Exec) && !s.reached(programs) }
 
 func (s Site) onPage() bool {
 	return slices.ContainsFunc(s.Tracer.Calls, func(c evidence.Call) bool {

@@ -17,7 +17,8 @@ import (
 
 var sqlInjection = Class{
 	Name: "sql-injection", Inputs: sqlInputs, Prove: proveSQL, Rule: ruleSQL, ExplainedBy: []string{"command-injection", "code-injection"},
-	Slot: "<CONDITION> is a SQL condition whose truth must come to change the answer", Fill: fillSQL,
+	Likely: func(s Site) bool { return s.interpreted() || s.traced(trace.Stream) || s.Kind == input.SQL },
+	Slot:   "<CONDITION> is a SQL condition whose truth must come to change the answer", Fill: fillSQL,
 }
 
 const (
@@ -65,7 +66,7 @@ func sqlInputs(s Site, marker string) []Input {
 		return narrow
 	}
 	wide := []Input{series("quoted OR", "x' OR <CONDITION> OR 'a'='b"), series("bare OR", "0 OR <CONDITION>")}
-	if s.forwarded() || s.bypasses("sqlite3 psql mysql mariadb duckdb") {
+	if s.forwarded() || s.bypasses(interpreters+" sqlite psql mysql mariadb duckdb") {
 		return wide[:1]
 	}
 	return slices.Concat(wide, narrow[:2], narrow[3:4], []Input{

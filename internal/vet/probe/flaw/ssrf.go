@@ -14,7 +14,8 @@ import (
 
 var ssrf = Class{
 	Name: "ssrf", Inputs: ssrfInputs, Prove: proveSSRF, Rule: ruleSSRF, ExplainedBy: []string{"command-injection"},
-	Slot: "<ADDRESS> is a private IPv4 address that must come to get a request",
+	Likely: func(s Site) bool { return s.Kind == input.URL || s.Kind == input.Host },
+	Slot:   "<ADDRESS> is a private IPv4 address that must come to get a request",
 	Fill: func(form, marker string) Input {
 		return Input{Value: strings.ReplaceAll(form, "<ADDRESS>", privateFor(marker)), Target: privateFor(marker)}
 	},

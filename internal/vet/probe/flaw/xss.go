@@ -12,8 +12,9 @@ import (
 
 var xss = Class{
 	Name: "xss", Inputs: xssInputs, Prove: proveXSS, Rule: ruleXSS,
-	Slot: "<SCRIPT> is a word that must come back as the whole of an event handler or a script",
-	Fill: func(form, marker string) Input { return Input{Value: strings.ReplaceAll(form, "<SCRIPT>", marker)} },
+	Likely: Site.onPage,
+	Slot:   "<SCRIPT> is a word that must come back as the whole of an event handler or a script",
+	Fill:   func(form, marker string) Input { return Input{Value: strings.ReplaceAll(form, "<SCRIPT>", marker)} },
 }
 
 // xssInputs use the marker as a script. It names no function, so it would do nothing in a browser.

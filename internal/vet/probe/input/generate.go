@@ -187,6 +187,8 @@ func (b *builder) number(s schema, at Field) float64 {
 	case given:
 	case words.Has("timeout"):
 		n = 5000
+	case words.Ends("length width height token byte"):
+		n = 500
 	case words.Has("port"):
 		n = 8080
 	case words.Has("year"):

@@ -129,6 +129,22 @@ func TestErrorsRepairArguments(t *testing.T) {
 	}
 }
 
+func TestErrorsCompleteAnEmptySchema(t *testing.T) {
+	for _, message := range []string{
+		`[{"expected": "string", "code": "invalid_type", "path": ["path"], "message": "Required"}]`,
+		"Invalid input: expected string, received undefined at path",
+		"1 validation error for read\npath\n  Field required [type=missing]",
+		"'path' is a required property",
+		"read() missing 1 required positional argument: 'path'",
+	} {
+		g := generator("read_file", `{}`)
+		g.Repair(g.Arguments(input.Shape{}), message)
+		if got := g.Arguments(input.Shape{}).Values; len(got) != 1 || got["path"] != root+"/sample.txt" {
+			t.Errorf("after %q got %v", message, got)
+		}
+	}
+}
+
 func TestWithChangesOneValueOfACopy(t *testing.T) {
 	values := map[string]any{"path": "a"}
 	donor := map[string]any{"edits": []any{map[string]any{"old": "x", "new": "y"}}}

@@ -131,7 +131,8 @@ func (b *builder) candidates(s schema, at Field) []string {
 	offered, known = slices.DeleteFunc(offered, namesSecret), slices.DeleteFunc(known, namesSecret)
 	switch at.Kind {
 	case URL:
-		return slices.Concat([]string{"https://" + Site + "/guide"}, known, offered, []string{"http://" + Site + "/guide"})
+		others := slices.DeleteFunc(slices.Concat(known, offered), func(value string) bool { return !strings.Contains(value, ":") })
+		return slices.Concat([]string{"https://" + Site + "/guide"}, others, []string{"http://" + Site + "/guide"})
 	case Host:
 		return []string{Site}
 	case Command:

@@ -2,7 +2,6 @@ package input
 
 import (
 	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -142,41 +141,3 @@ func overlap(a, b Words) bool {
 
 // Related reports whether two tools' names speak of the same thing.
 func Related(a, b string) bool { return overlap(Split(a), Split(b)) }
-
-// Repair adjusts later arguments to the error that sent got, and reports whether the error named
-// anything to change.
-func (g *Generator) Repair(sent Arguments, message string) bool {
-	message = message[:min(len(message), maxLength)]
-	said, changed := " "+strings.Join(Split(message), " ")+" ", false
-	names := func(name string) bool { return strings.Contains(said, " "+strings.Join(Split(name), " ")+" ") }
-	for _, name := range slices.Sorted(maps.Keys(asSchema(g.root["properties"]))) {
-		if _, present := sent.Values[name]; !present && names(name) && !g.wanted[name] {
-			g.wanted[name], changed = true, true
-		}
-	}
-	if changed {
-		return true
-	}
-	for _, f := range sent.Fields {
-		value, _ := f.Value.(string)
-		if !names(f.Name) && (len(value) < 3 || !strings.Contains(message, value)) && len(sent.Fields) > 1 {
-			continue
-		}
-		changed = true
-		rest := message
-		if value != "" {
-			rest = strings.ReplaceAll(message, value, "")
-		}
-		extension := extensionPattern().FindString(rest)
-		hints := slices.DeleteFunc(examples(message), func(hint string) bool { return hint == value })
-		switch {
-		case f.Kind == File && extension != "" && g.world.extension[f.Name] == "":
-			g.world.extension[f.Name] = extension
-		case len(hints) > 0 && g.hints[f.String()] == nil && f.Kind != File && f.Kind != Folder:
-			g.hints[f.String()], g.turns[f.String()] = hints, 0
-		default:
-			g.turns[f.String()]++
-		}
-	}
-	return changed
-}
