@@ -24,6 +24,9 @@ import (
 	"cordon/internal/source"
 )
 
+// noRetries is for servers that run a package manager, which would try a denied host for minutes.
+var noRetries = []string{"npm_config_fetch_retries=0", "PIP_RETRIES=0"}
+
 // Install makes sure that a policy's pinned code is on this machine. The caller must Close it.
 func Install(ctx context.Context, settings config.Settings, p *policy.Policy, progress func(string)) (*source.Package, error) {
 	pin := source.Pin{Target: p.Server.Source, Digest: p.Server.Digest, Lock: p.Lock}
@@ -107,7 +110,7 @@ func (l *Link) spec(s *registry.Server, pkg *source.Package) (cell.Spec, error) 
 	l.dialer = net
 	l.Update()
 	spec := cell.Spec{
-		Argv: argv, Env: append(base.Env, env...), Dir: base.Dir, Image: base.Image, Programs: base.Programs,
+		Argv: argv, Env: slices.Concat(base.Env, noRetries, env), Dir: base.Dir, Image: base.Image, Programs: base.Programs,
 		Mounts: append(mounts, l.mounts.Mounts...), Network: net, CA: net.CA(), Loopback: true,
 		Limits: cell.Limits{Memory: int64(p.Limits.Memory), CPU: p.Limits.CPU, Processes: p.Limits.Processes, OpenFiles: p.Limits.OpenFiles, Kept: room},
 	}

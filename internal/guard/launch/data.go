@@ -25,27 +25,33 @@ func keptMounts(data kept.Data, pkg *source.Package, mounts []cell.Mount) ([]cel
 		mounts = append(mounts, cell.Mount{Source: data.Path(area), Target: target, Mode: cell.KeptShared})
 	}
 	keep(kept.InHome, cell.Home)
-	tree := slices.IndexFunc(mounts, func(m cell.Mount) bool { return m.Target == source.GuestDir })
-	if tree < 0 {
+	if !slices.ContainsFunc(mounts, func(m cell.Mount) bool { return m.Target == source.GuestDir }) {
 		return mounts, nil
 	}
-	mounts = slices.Delete(mounts, tree, tree+1)
-	dependencies, err := data.Lay(kept.InPackage, pkg.Tree, func(name string) bool { return path.Base(name) == "node_modules" || name == pypi.Venv })
-	if err != nil {
-		return nil, err
-	}
-	keep(kept.InPackage, source.GuestDir)
-	for _, name := range dependencies {
-		mounts = append(mounts, cell.Mount{Source: filepath.Join(pkg.Tree, name), Target: path.Join(source.GuestDir, name), Mode: cell.Scratch})
+	own := map[kept.Area]string{}
+	if isPlainDir(pkg.Tree, pkg.Subdir) {
+		own[kept.InPackage] = pkg.Subdir
 	}
 	for _, name := range ownModules(pkg) {
-		area := kept.InModule(path.Base(name))
-		if _, err := data.Lay(area, filepath.Join(pkg.Tree, name), func(string) bool { return false }); err != nil {
+		own[kept.InModule(path.Base(name))] = name
+	}
+	for area, folder := range own {
+		dependencies, err := data.Lay(area, filepath.Join(pkg.Tree, folder), isDependencies)
+		if err != nil {
 			return nil, err
 		}
-		keep(area, path.Join(source.GuestDir, name))
+		target := path.Join(source.GuestDir, folder)
+		mounts = slices.DeleteFunc(mounts, func(m cell.Mount) bool { return m.Target == target })
+		keep(area, target)
+		for _, name := range dependencies {
+			mounts = append(mounts, cell.Mount{Source: filepath.Join(pkg.Tree, folder, name), Target: path.Join(target, name), Mode: cell.Scratch})
+		}
 	}
 	return mounts, nil
+}
+
+func isDependencies(folder string) bool {
+	return path.Base(folder) == "node_modules" || folder == pypi.Venv
 }
 
 // ownModules lists the folders of a Python server's own distribution, relative to the tree.
