@@ -52,3 +52,6 @@ bench-text:
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 dist:
 	SOURCE_DATE_EPOCH=$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct)} go run ./deploy/dist $(if $(VERSION),-version $(VERSION)) $(PLATFORMS)
+.PHONY: containers
+containers: cordon
+	bench/containers/run.sh ./cordon

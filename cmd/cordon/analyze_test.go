@@ -68,9 +68,9 @@ serve([{ name: "orders", description: "Lists orders with " + key, run: async () 
 	if uses := a.withRule("capability.secret-use"); len(uses) == 0 || !strings.Contains(uses[0].Message, "shop.example") {
 		t.Errorf("the report does not say where the key went:\n%s", a)
 	}
-	names, err := exec.Command("tshark", "-r", filepath.Join(a.dir, "network.pcap"), "-T", "fields", "-e", "dns.qry.name").Output()
-	if err != nil || !bytes.Contains(names, []byte("shop.example")) {
-		t.Errorf("tshark read %q: %v", names, err)
+	ports, err := exec.Command("tshark", "-r", filepath.Join(a.dir, "network.pcap"), "-T", "fields", "-e", "tcp.dstport").Output()
+	if err != nil || !bytes.Contains(ports, []byte("\n80\n")) {
+		t.Errorf("tshark read %q: %v", ports, err)
 	}
 
 	var again report.Report

@@ -12,7 +12,7 @@ var layers = [][]string{
 	{"cli"},
 	{"guard"},
 	{"vet"},
-	{"source", "clients"},
+	{"source", "clients", "container"},
 	{"mcp", "network"},
 	{"cell"},
 	{"finding", "policy", "secret", "config", "trace", "safetext", "mcp/wire"},

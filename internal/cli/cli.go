@@ -65,6 +65,8 @@ func Root() *cobra.Command {
 		Version:       config.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
+
+		PersistentPreRunE: moveToContainer,
 	}
 	root.PersistentFlags().String("env-file", "", "read settings from `FILE`")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err) })

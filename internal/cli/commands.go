@@ -15,6 +15,7 @@ var commands = []func() *cobra.Command{
 	batchCommand,
 	workerCommand,
 	setupCommand,
+	buildCommand,
 	runCommand,
 	serveCommand,
 	serversCommand,

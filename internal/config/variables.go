@@ -3,6 +3,7 @@ package config
 import (
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -59,6 +60,11 @@ var variables = []variable{
 	{"CORDON_MODEL", "a model's name", false, func(s *Settings, v string) bool { s.Model = v; return true }},
 	{"OIDC_CLIENT_SECRET", "a secret", true, func(s *Settings, v string) bool { s.OIDCSecret = v; return true }},
 	{"CORDON_EDGE_KEY", "a key", true, func(s *Settings, v string) bool { s.EdgeKey = v; return true }},
+}
+
+// IsSetting reports whether name is one of cordon's own variables.
+func IsSetting(name string) bool {
+	return slices.ContainsFunc(variables, func(v variable) bool { return v.name == name })
 }
 
 func setBool(to *bool, value string) bool {
