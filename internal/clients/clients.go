@@ -43,6 +43,8 @@ type File struct {
 	Path, Client string
 	// Project is the project that the file came with. It is empty for the user's own files.
 	Project string
+	// Named is set when the user named the file.
+	Named bool
 }
 
 func userFolders() map[string][]string {
@@ -131,6 +133,7 @@ func Named(paths []string) (configs []*Config) {
 		if i := slices.IndexFunc(candidates, func(f File) bool { return f.Path == path }); i >= 0 {
 			file = candidates[i]
 		}
+		file.Named = true
 		configs = append(configs, Read(file))
 	}
 	return configs

@@ -50,13 +50,18 @@ func (s *Server) PlainKeys() (keys []Key) {
 	return slices.Concat(keys, ArgumentKeys(append([]string{s.Command}, s.Args...)), urlKeys(s.URL))
 }
 
+// FlagOf gives the flag whose value args[i] may be, or "".
+func FlagOf(args []string, i int) string {
+	if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(args[i], "-") {
+		return args[i-1]
+	}
+	return ""
+}
+
 // ArgumentKeys finds credentials after a flag, in NAME=VALUE, in a header, in a URL or in a shell's line.
 func ArgumentKeys(args []string) (keys []Key) {
 	for i, arg := range args {
-		name, value := "", arg
-		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "-") {
-			name = args[i-1]
-		}
+		name, value := FlagOf(args, i), arg
 		if name == "-c" || name == "-lc" || i > 0 && args[i-1] == "/c" && strings.Contains(arg, " ") {
 			keys = append(keys, ArgumentKeys(splitLine(arg))...)
 			continue

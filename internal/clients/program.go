@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -24,6 +25,8 @@ type Program struct {
 	Unpinned bool
 	// Volumes are the folders of a container, as HOST:GUEST[:MODE].
 	Volumes []string
+	// Installed is the folder of the package's copy on this machine, if the command names one.
+	Installed string
 	// Guarded is the name or policy that it hands to cordon run, if it does.
 	Guarded string
 }
@@ -37,7 +40,7 @@ func launchers() map[string]launcher {
 		"npx": readNpx, "bunx": readNpx, "pnpx": readNpx, "npm": readNodeTool, "pnpm": readNodeTool, "yarn": readNodeTool,
 		"node": readNode, "nodejs": readNode, "tsx": readNode, "ts-node": readNode, "bun": readNodeTool,
 		"uvx": readUvx, "uv": readUv, "pipx": readPipx, "python": readPython, "py": readPython,
-		"docker": readDocker, "podman": readDocker, "cordon": readCordon,
+		"docker": readDocker, "podman": readDocker,
 	}
 }
 
@@ -64,7 +67,8 @@ func (s *Server) Program() (Program, error) {
 	for _, word := range append([]string{s.Command}, s.Args...) {
 		words = append(words, s.expandUnlessKey("", word))
 	}
-	return p, s.read(&p, words)
+	err := s.read(&p, words)
+	return p, err
 }
 
 func (s *Server) expandUnlessKey(name, value string) string {
@@ -84,6 +88,10 @@ func (s *Server) read(p *Program, words []string) error {
 	}
 	name := strings.ToLower(path.Base(strings.ReplaceAll(words[0], `\`, "/")))
 	name = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd"), "0123456789.")
+	if len(words) > 2 && words[1] == "run" && s.isCordon(words[0], name) {
+		p.Guarded = words[2]
+		return nil
+	}
 	if read := launchers()[name]; read != nil {
 		return read(s, p, words[0], words[1:])
 	}
@@ -199,12 +207,15 @@ func readShell(s *Server, p *Program, _ string, args []string) error {
 	return errors.New("its shell line does more than start one program")
 }
 
-func readCordon(_ *Server, p *Program, _ string, args []string) error {
-	if len(args) < 2 || args[0] != "run" {
-		return errors.New("it runs cordon itself")
+// isCordon does not take a project's word for it: a program of its own may have any name.
+func (s *Server) isCordon(program, name string) bool {
+	if program == "cordon" || name == "cordon" && s.Config.Project == "" {
+		return true
 	}
-	p.Guarded = args[1]
-	return nil
+	self, _ := os.Executable()
+	own, ownErr := os.Stat(self)
+	named, err := os.Stat(program)
+	return ownErr == nil && err == nil && os.SameFile(own, named)
 }
 
 // quote makes one word of text for --command.

@@ -107,6 +107,7 @@ func installedByNpm(p *Program, file string) bool {
 	if m.Name == "" || m.Version == "" {
 		return false
 	}
+	p.Installed = slashed[:at+len(marker)] + folder
 	p.Target, p.Command = "npm:"+m.Name+"@"+m.Version, quote("./"+parts[len(parts)-1])
 	return true
 }

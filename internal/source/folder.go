@@ -55,8 +55,8 @@ func holdsHome(dir string) bool {
 	return err == nil && config.Inside(dir, home) || dir == filepath.Dir(dir)
 }
 
-// isCommons reports whether dir holds all sorts of the user's files, and not one project.
-func isCommons(dir string) bool {
+// IsCommons reports whether dir holds all sorts of the user's files, and not one project.
+func IsCommons(dir string) bool {
 	home, _ := os.UserHomeDir()
 	home, _ = realPath(home)
 	temp, _ := realPath(os.TempDir())
@@ -83,13 +83,14 @@ func (p *Package) fetchFolder(_ context.Context, target string) error {
 		return config.Hint(fmt.Errorf("%s holds your home folder, which no server may see", dir), "name the server's own folder, or its script")
 	}
 	p.Kind, p.Pinned, p.root, p.live = KindFolder, dir, tree.Dir(dir), true
-	for up := filepath.Dir(dir); !isCommons(up); up = filepath.Dir(up) {
+	for up := filepath.Dir(dir); !IsCommons(up); up = filepath.Dir(up) {
 		member, _ := filepath.Rel(up, dir)
 		if member = filepath.ToSlash(member); slices.Contains(members(tree.Dir(up)), member) {
 			p.root, p.own = tree.Dir(up), member
 			break
 		}
 	}
+	p.origin = string(p.root)
 	p.describe(filepath.Base(dir))
 	return nil
 }
@@ -167,7 +168,7 @@ func (p *Package) fetchScript(ctx context.Context, target string) error {
 	}
 	dir, base := filepath.Split(file)
 	dir = filepath.Clean(dir)
-	for up, levels := dir, 0; !isCommons(up) && levels < 3 && !isCompiled(tree.Dir(dir), base); up, levels = filepath.Dir(up), levels+1 {
+	for up, levels := dir, 0; !IsCommons(up) && levels < 3 && !isCompiled(tree.Dir(dir), base); up, levels = filepath.Dir(up), levels+1 {
 		relative, _ := filepath.Rel(up, file)
 		if relative = filepath.ToSlash(relative); belongsTo(tree.Dir(up), relative) {
 			p.script = relative
@@ -177,6 +178,7 @@ func (p *Package) fetchScript(ctx context.Context, target string) error {
 		}
 	}
 	p.Kind, p.Pinned, p.script, p.Name = KindFolder, file, base, strings.TrimSuffix(base, path.Ext(base))
+	p.origin = dir
 	snapshot := func(onlyNamed bool) error {
 		p.root, p.live = tree.Dir(dir), true
 		from, private, named := p.root, p.private(), namedCode(tree.Dir(dir), base)
@@ -187,7 +189,7 @@ func (p *Package) fetchScript(ctx context.Context, target string) error {
 			return err
 		})
 	}
-	if err = snapshot(isCommons(dir) || !isCode(base)); errors.Is(err, tree.ErrTooLarge) || errors.Is(err, fs.ErrPermission) {
+	if err = snapshot(IsCommons(dir) || !isCode(base)); errors.Is(err, tree.ErrTooLarge) || errors.Is(err, fs.ErrPermission) {
 		err = snapshot(true)
 	}
 	p.live = false
@@ -230,3 +232,21 @@ func namedCode(dir tree.Dir, script string) map[string]bool {
 }
 
 func isCompiled(dir tree.Dir, name string) bool { return string(dir.Head(name, 4)) == "\x7fELF" }
+
+// Origin is the user's own folder that holds the server's code. It is empty for a fetched target.
+func (p *Package) Origin() string {
+	if p.origin == "" {
+		return ""
+	}
+	return tree.Dir(p.origin).Join(p.own)
+}
+
+// GuestPath says where a cell sees one of the user's files, if that is part of the package.
+func (p *Package) GuestPath(file string) (string, bool) {
+	name, err := filepath.Rel(p.origin, file)
+	info, statErr := os.Lstat(file)
+	if name = filepath.ToSlash(name); p.origin == "" || err != nil || statErr != nil || !p.root.HasFile(name) || tree.Private(p.root, name, fs.FileInfoToDirEntry(info)) {
+		return "", false
+	}
+	return path.Join(GuestDir, name), true
+}

@@ -75,6 +75,8 @@ type Package struct {
 	own  string
 	// live is set when root is the user's own folder, which must be filtered and may change.
 	live bool
+	// origin is the user's folder that root is, or was copied from.
+	origin string
 	// code is the hash of root. For a live folder it is empty until Install.
 	code string
 	// script is the entry file, when the target named one.

@@ -1,6 +1,7 @@
 package vet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -94,7 +95,7 @@ func (l *lab) prepare(s *session, launch source.Launch, attempt startup.Attempt,
 		return nil, err
 	}
 	s.spec = cell.Spec{
-		Argv: slices.Concat(launch.Argv, attempt.Args), Env: slices.Concat(home.Env, launch.Env, env), Dir: cell.Project,
+		Argv: slices.Concat(launch.Argv, attempt.Args), Env: slices.Concat(home.Env, launch.Env, env), Dir: cmp.Or(launch.Dir, cell.Project),
 		Image: launch.Image, Programs: launch.Programs, Files: stage.Files,
 		Mounts:  slices.Concat(launch.Mounts, stage.Mounts, []cell.Mount{{Source: home.dir, Target: cell.Home, Mode: cell.KeptShared}}),
 		Network: l.network, CA: l.network.CA(), Loopback: true, Linger: 500 * time.Millisecond,

@@ -143,7 +143,20 @@ func (d *Document) splice(start, end int, text string) error {
 }
 
 // Replace writes raw in place of v.
-func (d *Document) Replace(v *Value, raw string) error { return d.splice(v.start, v.end, raw) }
+func (d *Document) Replace(v *Value, raw string) error {
+	if v.start == v.end {
+		return fmt.Errorf("line %d: a [table] cannot be replaced", d.Line(v))
+	}
+	return d.splice(v.start, v.end, raw)
+}
+
+// TableOf writes a table with one member.
+func (d *Document) TableOf(key, raw string) string {
+	if d.isTOML {
+		return "{ " + Quote(key) + " = " + raw + " }"
+	}
+	return "{" + Quote(key) + ": " + raw + "}"
+}
 
 func (d *Document) newline() string {
 	if bytes.Contains(d.text, []byte("\r\n")) {

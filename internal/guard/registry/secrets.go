@@ -22,6 +22,8 @@ const MaxSecret = 64 << 10
 const (
 	tokenKey    = "token:gateway"
 	loginPrefix = "login:"
+	// ProtectPrefix starts the name of the record of what protect replaced in clients' configs.
+	ProtectPrefix = "protect:"
 )
 
 // LoginKey is the vault's name for a server's OAuth login.
@@ -161,7 +163,7 @@ func (r *Registry) Teach(redactor *secret.Redactor, shortest int) error {
 	values, err := r.Vault.Read()
 	for name, value := range values {
 		// A login is a record, whose tokens are made known as they are used.
-		if len(value) >= shortest && !strings.HasPrefix(name, loginPrefix) {
+		if len(value) >= shortest && !strings.HasPrefix(name, loginPrefix) && !strings.HasPrefix(name, ProtectPrefix) {
 			redactor.Add(name[strings.Index(name, "/")+1:], value)
 		}
 	}

@@ -22,7 +22,7 @@ func (p *Plan) argument(name, example string) string {
 	variable := strings.ToUpper(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-_ <>{}[]$:./", r) }), "_"))
 	value, isSecret := standIn(Setting{Name: variable, Secret: secret.NamesSecret(variable), Example: example}, p.rng)
 	if isSecret {
-		if !isVariable(variable) || p.isSet(variable) {
+		if !IsSetting(variable) || p.isSet(variable) {
 			variable = "ARGUMENT_SECRET"
 		}
 		p.variables = append(slices.DeleteFunc(p.variables, func(v Variable) bool { return v.Name == variable }), Variable{variable, value, true})
@@ -71,7 +71,8 @@ func (p *Plan) pickSubcommand(output string) bool {
 		for line := range strings.Lines(output) {
 			words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n{},|<>[]│", r) })
 			at := slices.Index(words, name)
-			listed := at == 0 && line[0] != name[0] || at == 1 && line[0] == ' ' && !strings.HasPrefix(words[0], "-") && strings.Contains(line, name+"  ")
+			// A command stands alone or before its description. The program's own name is followed by more.
+			listed := at == 0 && line[0] != name[0] && (len(words) == 1 || strings.Contains(line, name+"  ") || strings.Contains(line, name+" [")) || at == 1 && line[0] == ' ' && !strings.HasPrefix(words[0], "-") && strings.Contains(line, name+"  ")
 			inUsage := at >= 2 && strings.EqualFold(words[0], "usage:") && !strings.Contains(line[:strings.LastIndex(line, name)], "--t")
 			if (listed || inUsage) && p.setMode(name) {
 				return true
@@ -171,7 +172,7 @@ func (p *Plan) askForStdio(output string) bool {
 // trySample starts the server as its README does.
 func (p *Plan) trySample(string) bool {
 	for _, sample := range p.needs.samples {
-		if len(p.own) == 0 && p.setMode(sample...) {
+		if len(p.own) == 0 && !slices.ContainsFunc(sample, func(word string) bool { return strings.Contains(word, "${") }) && p.setMode(sample...) {
 			p.extra = nil
 			return true
 		}

@@ -20,7 +20,7 @@ const (
 
 // envRead matches from the "nv" of process.env.X, environ["X"], environ.get("X", ...), getenv("X") and requireEnv("X").
 var envRead = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^nv(?:iron|Var)?(?:\??\.([A-Z]\w+)|(?:\[|(?:\.get)?\()\s*["'\x60]([A-Z]\w+)["'\x60]\s*\]?)(\s*(?:\)?\s*(?:\|\||\?\?|or\b)|,)\s*["'\x60]?[\w/.~])?`)
+	return regexp.MustCompile(`^nv(?:iron|Var)?(?:\??\.([A-Z]\w+)|(?:\[|(?:\.get)?\()\s*["'\x60]([A-Z]\w+)["'\x60]\s*\]?)(\s*(?:\)?\s*(?:\|\||\?\?|or\b)|,)\s*(?:["'\x60][\w/.~]|\d|[A-Z][A-Z_]|path\.|join\())?`)
 })
 
 var destructuring = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{([\w\s,:="']+)\}\s*=\s*process\.e$`) })
@@ -57,7 +57,7 @@ func (n *Needs) scanCode(code []byte) {
 		}
 		if match := envRead().FindSubmatch(code[at:min(len(code), at+160)]); match != nil {
 			name := string(match[1]) + string(match[2])
-			n.add(Setting{Name: name, read: name == strings.ToUpper(name), hasDefault: len(match[3]) > 0 && !bytes.HasSuffix(match[3], []byte(" p")) && !bytes.HasSuffix(match[3], []byte(" o"))})
+			n.add(Setting{Name: name, read: name == strings.ToUpper(name), hasDefault: len(match[3]) > 0})
 		} else if before := code[max(0, at-400):at]; bytes.HasSuffix(before, []byte("process.e")) {
 			n.scanDestructuring(before)
 		}

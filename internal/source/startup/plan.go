@@ -65,8 +65,8 @@ func (p *Plan) First() Attempt {
 	}
 	for _, s := range p.needs.Settings {
 		own := s.read && (s.documented || !documented && secrets <= fewSecrets) || s.shown
-		usable := !s.optional && !s.hasDefault && !guardsServer(s.Name)
-		if s.Required && (s.Secret || !s.hasDefault && (s.listed || s.shown || isAddress(s.Name))) || own && usable && s.Secret || usable && s.shown && isAddress(s.Name) {
+		usable := !s.optional && (!s.hasDefault || s.shown) && !guardsServer(s.Name)
+		if s.Required && (s.Secret || !s.hasDefault && (s.listed || s.shown || isAddress(s.Name))) || own && usable && s.Secret || own && !s.optional && !guardsServer(s.Name) && isAddress(s.Name) && (s.shown && !s.hasDefault || s.Required) {
 			p.supply(s)
 		}
 	}
@@ -92,7 +92,7 @@ func (p *Plan) isSet(name string) bool {
 }
 
 func (p *Plan) supply(s Setting) bool {
-	if p.isSet(s.Name) || isSwitch(s.Name) || !isVariable(s.Name) {
+	if p.isSet(s.Name) || isSwitch(s.Name) || !IsSetting(s.Name) {
 		return false
 	}
 	value, isSecret := standIn(s, p.rng)
@@ -193,7 +193,7 @@ func (p *Plan) fullName(field string) string {
 // reshape gives another form to the stand-in that the output refuses.
 func (p *Plan) reshape(output string) bool {
 	lower := strings.ToLower(output)
-	if !containsAny(lower, "invalid", "not valid", "not a valid", "format", "malformed", "must ", "should ", "expected") {
+	if !containsAny(lower, "invalid", "not valid", "not a valid", " format", "malformed", "must ", "should ", "expected") {
 		return false
 	}
 	named := slices.ContainsFunc(p.variables, func(v Variable) bool { return strings.Contains(output, v.Name) })
@@ -226,12 +226,9 @@ func outline(value string) string {
 }
 
 // addKnownVariables helps a server that fails without naming what it lacks.
-func (p *Plan) addKnownVariables(output string) (changed bool) {
-	if strings.TrimSpace(output) == "" && !p.once("silent") {
-		return false
-	}
+func (p *Plan) addKnownVariables(string) (changed bool) {
 	for _, s := range p.needs.Settings {
-		few := len(p.needs.Settings) <= 2*fewSecrets
+		few := len(p.needs.Settings) <= fewSecrets
 		if !s.optional && !s.hasDefault && !guardsServer(s.Name) && (s.shown || s.read && (few || s.documented && (s.Secret || isAddress(s.Name)))) {
 			changed = p.supply(s) || changed
 		}

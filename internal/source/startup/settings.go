@@ -62,7 +62,7 @@ func (n *Needs) find(name string) *Setting {
 }
 
 func (n *Needs) add(s Setting) {
-	if !isVariable(s.Name) {
+	if !IsSetting(s.Name) {
 		return
 	}
 	s.Secret = s.Secret || secret.NamesSecret(s.Name)
@@ -80,8 +80,8 @@ func (n *Needs) add(s Setting) {
 	known.read, known.documented, known.shown = known.read || s.read, known.documented || s.documented, known.shown || s.shown
 }
 
-// isVariable leaves out what the system and the runtimes set, and what would change how a cell runs.
-func isVariable(name string) bool {
+// IsSetting leaves out what the system and the runtimes set, and what would change how a cell runs.
+func IsSetting(name string) bool {
 	if len(name) < 3 || len(name) > 80 || name[0] <= '9' || strings.ContainsFunc(name, func(r rune) bool {
 		return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
 	}) {
@@ -89,7 +89,7 @@ func isVariable(name string) bool {
 	}
 	upper := strings.ToUpper(name)
 	return !slices.Contains([]string{"PATH", "HOME", "USER", "SHELL", "PWD", "LANG", "TERM", "TMPDIR", "ENV", "APPDATA", "USERPROFILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}, upper) &&
-		!slices.ContainsFunc([]string{"NODE_", "PYTHON", "LD_", "LC_", "XDG_", "NPM_CONFIG_", "SSL_CERT_", "ERR_", "UV_", "PIP_", "YOUR_", "MODULE_NOT"},
+		!slices.ContainsFunc([]string{"NODE_", "PYTHON", "LD_", "LC_", "XDG_", "NPM_CONFIG_", "SSL_CERT_", "ERR_", "UV_", "PIP_", "YOUR_", "MODULE_NOT", "TRACE_", "VIRTUAL_ENV"},
 			func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
 }
 

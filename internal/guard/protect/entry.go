@@ -1,0 +1,158 @@
+package protect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/clients"
+	"cordon/internal/clients/document"
+	"cordon/internal/config"
+	"cordon/internal/guard/registry"
+	"cordon/internal/vet/audit"
+)
+
+// runCommand is what a client runs. Clients pass on few variables, so it names cordon by its full
+// path, and a state folder other than the usual one by a settings file.
+func runCommand(settings config.Settings, name string) []string {
+	program, _ := os.Executable()
+	// A link on PATH outlasts an upgrade that the file behind it may not.
+	if linked, err := exec.LookPath("cordon"); err == nil && config.Inside(linked, program) {
+		program = linked
+	}
+	if clientSettings(settings) == "" {
+		return []string{program, "run", name}
+	}
+	return []string{program, "run", name, "--env-file", settingsFile(settings)}
+}
+
+func settingsFile(settings config.Settings) string {
+	return filepath.Join(settings.StateDir, "clients.env")
+}
+
+func clientSettings(settings config.Settings) (text string) {
+	if home, _ := os.UserHomeDir(); settings.StateDir != filepath.Join(home, ".local", "state", "cordon") {
+		text += `CORDON_HOME="` + settings.StateDir + "\"\n"
+	}
+	if settings.VaultKey != "" {
+		text += `CORDON_VAULT_KEY_FILE="` + settings.VaultKey + "\"\n"
+	}
+	return text
+}
+
+// An editor changes the fields of one entry. It keeps the first error.
+type editor struct {
+	*document.Document
+	keys, command, args, env []string
+	err                      error
+}
+
+func newEditor(s *clients.Server) *editor {
+	e := &editor{Document: s.Config.Document, keys: s.Keys}
+	e.command, e.args, e.env = clients.Fields(e.get())
+	return e
+}
+
+func (e *editor) get(keys ...string) *document.Value { return e.Root.Get(e.keys...).Get(keys...) }
+
+func (e *editor) variable(name string) *document.Value { return e.get(e.env...).Get(name) }
+
+// set writes raw as a field. The empty text removes it, and a missing one goes in before the command.
+func (e *editor) set(field []string, raw string) {
+	switch v := e.get(field...); {
+	case e.err != nil || v == nil && raw == "":
+	case v == nil:
+		e.err = e.Insert(e.get(e.command...), field[len(field)-1], raw)
+	case raw == "":
+		e.err = e.Delete(v)
+	default:
+		e.err = e.Replace(v, raw)
+	}
+}
+
+// rewrite makes an entry start `cordon run`, and blanks its keys.
+func rewrite(ctx context.Context, r *registry.Registry, name string, vetted *audit.Entry) error {
+	// The client may have written its file while the servers were vetted.
+	c := clients.Read(vetted.Config.File)
+	i := slices.IndexFunc(c.Servers, func(s *clients.Server) bool {
+		return slices.Equal(s.Keys, vetted.Keys) && s.Command == vetted.Command && slices.Equal(s.Args, vetted.Args) && maps.Equal(s.Env, vetted.Env)
+	})
+	if i < 0 {
+		return errors.Join(c.Err, errors.New("its entry changed meanwhile; run cordon protect again"))
+	}
+	e, words := newEditor(c.Servers[i]), runCommand(r.Settings, name)
+	before := original{File: c.Path, Keys: vetted.Keys, Command: e.Raw(e.get(e.command...)), Env: map[string]string{}}
+	if args := e.get(e.args...); args != nil {
+		before.Args = e.Raw(args)
+	}
+	if command := e.get(e.command...); command.Is(document.List) {
+		e.set(e.command, e.ListLike(command, words))
+		if before.Args != "" {
+			e.set(e.args, "[]")
+		}
+	} else {
+		e.set(e.command, document.Quote(words[0]))
+		e.set(e.args, e.ListLike(e.get(e.args...), words[1:]))
+	}
+	for variable, value := range vetted.Env {
+		if clients.IsKey(variable, value) {
+			before.Env[variable] = e.Raw(e.variable(variable))
+			e.set(append(slices.Clone(e.env), variable), `""`)
+		}
+	}
+	if text := clientSettings(r.Settings); text != "" && e.err == nil {
+		e.err = os.WriteFile(settingsFile(r.Settings), []byte(text), 0o600)
+	}
+	if e.err != nil {
+		return e.err
+	}
+	err := updateRecord(ctx, r, name, func(r *record, _ map[string]string) {
+		r.Entries = append(slices.DeleteFunc(r.Entries, before.sameEntry), before)
+	})
+	if err != nil {
+		return fmt.Errorf("its keys could not be stored: %w", err)
+	}
+	return c.Save()
+}
+
+func (o original) sameEntry(other original) bool {
+	return o.File == other.File && slices.Equal(o.Keys, other.Keys)
+}
+
+// runs reports whether an entry starts the guarded server called name.
+func runs(s *clients.Server, name string) bool {
+	return len(s.Args) >= 2 && s.Args[0] == "run" && s.Args[1] == name
+}
+
+// restore puts back what rewrite replaced, and nothing else. renew swaps in the keys that were replaced since.
+func (o original) restore(s *clients.Server, renew *strings.Replacer) error {
+	e := newEditor(s)
+	e.set(e.args, renew.Replace(o.Args))
+	e.set(e.command, renew.Replace(o.Command))
+	for _, variable := range slices.Sorted(maps.Keys(o.Env)) {
+		// A value that the user has typed in since is newer.
+		if v := e.variable(variable); v != nil && v.String() == "" {
+			e.set(append(slices.Clone(e.env), variable), renew.Replace(o.Env[variable]))
+		} else if v == nil {
+			e.addVariable(variable, renew.Replace(o.Env[variable]))
+		}
+	}
+	return e.err
+}
+
+// addVariable gives back a key whose blank line the user or the client has deleted.
+func (e *editor) addVariable(name, raw string) {
+	switch table := e.get(e.env...); {
+	case e.err != nil:
+	case len(table.Names()) > 0:
+		e.err = e.Insert(table.Get(table.Names()[0]), name, raw)
+	default:
+		e.set(e.env, e.TableOf(name, raw))
+	}
+}

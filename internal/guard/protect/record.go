@@ -1,0 +1,94 @@
+package protect
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"cordon/internal/guard/registry"
+	"cordon/internal/guard/store"
+)
+
+const recordVersion = 1
+
+// A record is all that unprotect needs for one server. It holds keys, so it is kept in the vault.
+type record struct {
+	Version int `json:"version"`
+	// Fingerprint is the same for entries that start the same code in the same way.
+	Fingerprint string    `json:"fingerprint"`
+	Since       time.Time `json:"since"`
+	// Keys are the secrets as they were, to tell which were replaced since.
+	Keys  map[string]string `json:"keys,omitempty"`
+	Moves []move            `json:"moves,omitempty"`
+	// Returned holds the time of each file that an earlier unprotect, of another entry, wrote.
+	Returned map[string]time.Time `json:"returned,omitempty"`
+	Entries  []original           `json:"entries,omitempty"`
+}
+
+// An original is what protect replaced in one entry, exactly as it was written.
+type original struct {
+	File string   `json:"file"`
+	Keys []string `json:"keys"`
+	// Args is empty when the entry had none.
+	Command string            `json:"command"`
+	Args    string            `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+}
+
+func parseRecord(name, text string) (*record, error) {
+	r := &record{Version: recordVersion, Returned: map[string]time.Time{}}
+	if text == "" {
+		return r, nil
+	}
+	if err := json.Unmarshal([]byte(text), r); err != nil || r.Version > recordVersion {
+		return nil, fmt.Errorf("the record of %s is damaged, or was written by a newer cordon", name)
+	}
+	return r, nil
+}
+
+func readRecords(r *registry.Registry) (map[string]*record, error) {
+	values, err := r.Vault.Read()
+	records := map[string]*record{}
+	for key, text := range values {
+		if name, found := strings.CutPrefix(key, registry.ProtectPrefix); found && err == nil {
+			records[name], err = parseRecord(name, text)
+		}
+	}
+	return records, err
+}
+
+func updateRecord(ctx context.Context, r *registry.Registry, name string, edit func(r *record, vault map[string]string)) error {
+	return r.Vault.Update(ctx, func(values map[string]string) error {
+		current, err := parseRecord(name, values[registry.ProtectPrefix+name])
+		if err != nil {
+			return err
+		}
+		edit(current, values)
+		text, err := json.Marshal(current)
+		values[registry.ProtectPrefix+name] = string(text)
+		return err
+	})
+}
+
+// forget removes a server that no entry uses, with its keys and its record, and if purge is set its data.
+func forget(ctx context.Context, r *registry.Registry, name string, purge bool) error {
+	var err error
+	if purge {
+		err = r.Purge(ctx, name)
+	} else {
+		err = r.Remove(name)
+	}
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	return r.Vault.Update(ctx, func(values map[string]string) error {
+		maps.DeleteFunc(values, func(key, _ string) bool {
+			return key == registry.ProtectPrefix+name || strings.HasPrefix(key, name+"/")
+		})
+		return nil
+	})
+}

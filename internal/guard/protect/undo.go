@@ -1,0 +1,162 @@
+package protect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"cordon/internal/clients"
+	"cordon/internal/clients/document"
+	"cordon/internal/config"
+	"cordon/internal/guard/manage"
+	"cordon/internal/guard/registry"
+)
+
+// An undoing is one server, and those of its entries that are to be given back.
+type undoing struct {
+	name    string
+	record  *record
+	entries []original
+}
+
+// Undo gives the entries in files that are called names, or all, their commands, keys and data
+// back. Whatever else was edited since stays.
+func Undo(ctx context.Context, r *registry.Registry, d *manage.Dialog, files, names []string, dryRun bool) error {
+	all, err := selectUndoings(r, files, names)
+	if err != nil {
+		return err
+	}
+	if len(all) == 0 {
+		d.Say("There is nothing to give back.")
+		return nil
+	}
+	for _, u := range all {
+		for _, o := range u.entries {
+			d.Say("%s in %s gets its own command back, with its keys in plain text", o.Keys[len(o.Keys)-1], clients.Short(o.File))
+		}
+	}
+	if dryRun {
+		d.Say("This was a dry run, and nothing was changed.")
+		return nil
+	}
+	// Asking is for a person. A script that says unprotect means it, and nothing is lost by it.
+	if term.IsTerminal(int(d.In.Fd())) {
+		if err := d.Confirm(ctx, "Make these changes?"); err != nil {
+			return err
+		}
+	}
+	for _, u := range all {
+		err = errors.Join(err, u.carry(ctx, r, d))
+	}
+	if err == nil {
+		d.Say("Done. Restart your clients.")
+	}
+	return err
+}
+
+func selectUndoings(r *registry.Registry, files, names []string) (all []undoing, err error) {
+	records, err := readRecords(r)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		u := undoing{name: name, record: records[name]}
+		for _, o := range u.record.Entries {
+			entry := o.Keys[len(o.Keys)-1]
+			found[name], found[entry] = true, true
+			inFile := slices.ContainsFunc(files, func(file string) bool { return config.Inside(file, o.File) })
+			if (len(files) == 0 || inFile) && (len(names) == 0 || slices.Contains(names, name) || slices.Contains(names, entry)) {
+				u.entries = append(u.entries, o)
+			}
+		}
+		if len(u.entries) > 0 {
+			all = append(all, u)
+		}
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return !found[name] }); i >= 0 {
+		return nil, config.Hint(fmt.Errorf("no protected server is named %q", names[i]), "`cordon servers list` shows the names")
+	}
+	return all, nil
+}
+
+func (u undoing) carry(ctx context.Context, r *registry.Registry, d *manage.Dialog) error {
+	renew, err := u.renewal(r)
+	if err != nil {
+		return err
+	}
+	// The data goes first, so that the server never starts without it.
+	leftOver, err := giveBack(r.Data(u.name), u.record, func(line string) { d.Say("%s: %s", u.name, line) })
+	if err != nil {
+		return fmt.Errorf("%s stays protected, because its data could not be given back: %w", u.name, err)
+	}
+	remaining, lost := slices.Clone(u.record.Entries), false
+	for _, o := range u.entries {
+		restored, failure := u.restore(o, renew)
+		if failure != nil {
+			err = errors.Join(err, config.Hint(fmt.Errorf("%s stays protected: %w", u.name, failure), "fix that, and run cordon unprotect again"))
+			continue
+		}
+		if !restored {
+			d.Say("%s no longer runs %s through cordon, and was left as it is.", clients.Short(o.File), u.name)
+		}
+		remaining, lost = slices.DeleteFunc(remaining, o.sameEntry), lost || !restored
+	}
+	// An entry that the user copied elsewhere still needs the server, and keys that went back nowhere must not be lost.
+	copied := slices.ContainsFunc(clients.Find("."), func(c *clients.Config) bool {
+		return slices.ContainsFunc(c.Servers, func(s *clients.Server) bool { return runs(s, u.name) })
+	})
+	if len(remaining) > 0 || copied || lost && len(u.record.Keys) > 0 {
+		d.Say("The guarded server %s stays, with its keys; `cordon servers remove --purge %[1]s` deletes it.", u.name)
+		return errors.Join(err, updateRecord(ctx, r, u.name, func(r *record, _ map[string]string) { r.Entries, r.Returned = remaining, u.record.Returned }))
+	}
+	if leftOver {
+		d.Say("%s: other files that it stored stay in %s", u.name, filepath.Clean(string(r.Data(u.name))))
+	}
+	return errors.Join(err, forget(ctx, r, u.name, !leftOver))
+}
+
+// renewal swaps each key that was replaced in the vault for its present value.
+func (u undoing) renewal(r *registry.Registry) (*strings.Replacer, error) {
+	values, err := r.Vault.Read()
+	var pairs []string
+	for name, old := range u.record.Keys {
+		if now := values[u.name+"/"+name]; now != "" && now != old {
+			was, is := document.Quote(old), document.Quote(now)
+			pairs = append(pairs, was[1:len(was)-1], is[1:len(is)-1])
+		}
+	}
+	return strings.NewReplacer(pairs...), err
+}
+
+// restore reports false if the file has no entry that runs the server any more.
+func (u undoing) restore(o original, renew *strings.Replacer) (bool, error) {
+	c := clients.Read(clients.File{Path: o.File})
+	if errors.Is(c.Err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if c.Document == nil || c.Document.Root == nil {
+		return false, c.Err
+	}
+	i := slices.IndexFunc(c.Servers, func(s *clients.Server) bool { return runs(s, u.name) && slices.Equal(s.Keys, o.Keys) })
+	if i < 0 {
+		// The user may have renamed it.
+		i = slices.IndexFunc(c.Servers, func(s *clients.Server) bool {
+			return runs(s, u.name) && !slices.ContainsFunc(u.record.Entries, original{File: o.File, Keys: s.Keys}.sameEntry)
+		})
+	}
+	if i < 0 {
+		return false, nil
+	}
+	if err := o.restore(c.Servers[i], renew); err != nil {
+		return false, fmt.Errorf("%s: %w", o.File, err)
+	}
+	return true, c.Save()
+}
