@@ -1,6 +1,6 @@
 // Command advisories compares cordon's matches with osv-scanner's, on versions at both sides of each
 // range in the records, and its package lists with syft's, on lockfiles that the real tools write.
-// It needs osv-scanner, syft, npm and uv, and exits with 1 on any difference.
+// It needs osv-scanner, syft, npm and uv, and exits with 1 on a difference that it cannot explain.
 //
 //	go run ./bench/advisories [DATA_FOLDER [PROJECT...]]
 package main

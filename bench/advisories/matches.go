@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -80,21 +81,40 @@ func compareMatches(r *rig.Rig, records string) bool {
 			oursWithAliases[a.PURL+" "+id] = true
 		}
 	}
-	theirs := osvScannerMatches(r, project, records)
-	extra, missed := only(ours, theirs), only(theirs, oursWithAliases)
-	fmt.Printf("advisories: %d versions, %d matches, osv-scanner %d, differences %d\n", len(releases), len(ours), len(theirs), len(extra)+len(missed))
-	printEach("only cordon", extra)
-	printEach("only osv-scanner", missed)
-	return len(ours) > 0 && len(extra)+len(missed) == 0
+	// Offline, osv-scanner 2.2 stops at a record's first range when that is a git range, and then knows only the
+	// versions listed by name. The second run shows whether that explains every difference.
+	differences := 0
+	for _, note := range []string{"as published", "without git ranges"} {
+		theirs := osvScannerMatches(r, project, packRecords(records, note == "as published"))
+		extra, missed := only(ours, theirs), only(theirs, oursWithAliases)
+		differences = len(extra) + len(missed)
+		fmt.Printf("advisories on %d versions: %d; osv-scanner, records %s: %d; differences %d\n", len(releases), len(ours), note, len(theirs), differences)
+		printEach("only cordon", extra)
+		printEach("only osv-scanner", missed)
+	}
+	return len(ours) > 0 && differences == 0
 }
 
-func osvScannerMatches(r *rig.Rig, project, records string) map[string]bool {
+func packRecords(records string, keepGitRanges bool) []byte {
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
-	rig.Check(archive.AddFS(os.DirFS(records)))
+	for _, path := range rig.Must(filepath.Glob(filepath.Join(records, "*.json"))) {
+		var record map[string]any
+		rig.Check(json.Unmarshal(rig.Must(os.ReadFile(path)), &record))
+		for _, item := range record["affected"].([]any) {
+			affected := item.(map[string]any)
+			ranges, _ := affected["ranges"].([]any)
+			affected["ranges"] = slices.DeleteFunc(ranges, func(span any) bool { return !keepGitRanges && span.(map[string]any)["type"] == "GIT" })
+		}
+		rig.Check(json.NewEncoder(rig.Must(archive.Create(filepath.Base(path)))).Encode(record))
+	}
 	rig.Check(archive.Close())
+	return packed.Bytes()
+}
+
+func osvScannerMatches(r *rig.Rig, project string, archive []byte) map[string]bool {
 	for _, ecosystem := range []string{evidence.NPM, evidence.PyPI} {
-		write(filepath.Join(r.Dir, "osv-scanner", ecosystem, "all.zip"), packed.Bytes())
+		write(filepath.Join(r.Dir, "osv-scanner", ecosystem, "all.zip"), archive)
 	}
 	var out bytes.Buffer
 	command := r.Command("osv-scanner", "scan", "source", "--offline", "--format", "json", project)
