@@ -13,6 +13,7 @@ import (
 	"cordon/internal/config"
 	"cordon/internal/guard/manage"
 	"cordon/internal/guard/registry"
+	"cordon/internal/guard/workshop"
 	"cordon/internal/policy"
 )
 
@@ -107,6 +108,7 @@ func withRegistry(work func(cmd *cobra.Command, args []string, r *registry.Regis
 		if err != nil {
 			return err
 		}
+		workshop.AddKinds(r)
 		return cmp.Or(work(cmd, args, r), r.Close())
 	}
 }

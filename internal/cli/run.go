@@ -10,6 +10,7 @@ import (
 
 	"cordon/internal/guard/gateway"
 	"cordon/internal/guard/registry"
+	"cordon/internal/guard/workshop"
 )
 
 func runCommand() *cobra.Command {
@@ -52,7 +53,9 @@ func serveCommand() *cobra.Command {
 		Short: "Put all added servers behind one Streamable HTTP endpoint",
 		Args:  wantArgs(0, 0),
 		RunE: withRegistry(func(cmd *cobra.Command, _ []string, r *registry.Registry) error {
-			g, err := gateway.New(r, gateway.Options{Stderr: os.Stderr})
+			shop := workshop.New(cmd.Context(), r, os.Stderr)
+			defer shop.Close()
+			g, err := gateway.New(r, gateway.Options{Stderr: os.Stderr, Providers: []func() []gateway.Tool{shop.Tools}})
 			if err != nil {
 				return err
 			}

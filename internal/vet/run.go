@@ -37,6 +37,8 @@ type Options struct {
 	Args    []string
 	// Env holds the user's NAME=VALUE settings for the server.
 	Env []string
+	// Files are added to the server's cell by guest path, and are not inspected.
+	Files map[string][]byte
 	// RunDir defaults to a new folder under reports/.
 	RunDir                string
 	StartTimeout, Timeout time.Duration

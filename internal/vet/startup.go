@@ -96,11 +96,12 @@ func (l *lab) prepare(s *session, launch source.Launch, attempt startup.Attempt,
 	}
 	s.spec = cell.Spec{
 		Argv: slices.Concat(launch.Argv, attempt.Args), Env: slices.Concat(home.Env, launch.Env, env), Dir: cmp.Or(launch.Dir, cell.Project),
-		Image: launch.Image, Programs: launch.Programs, Files: stage.Files,
+		Image: launch.Image, Programs: launch.Programs, Files: maps.Clone(stage.Files),
 		Mounts:  slices.Concat(launch.Mounts, stage.Mounts, []cell.Mount{{Source: home.dir, Target: cell.Home, Mode: cell.KeptShared}}),
 		Network: l.network, CA: l.network.CA(), Loopback: true, Linger: 500 * time.Millisecond,
 		Limits: cell.Limits{Memory: l.Memory, CPU: l.CPU, Output: maxOutputBytes, Time: l.Timeout},
 	}
+	maps.Copy(s.spec.Files, l.Files)
 	l.evidence.Limits = s.spec.Limits.Enforcement()
 	return stage, nil
 }

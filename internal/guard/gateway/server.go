@@ -87,7 +87,7 @@ func launchKey(s *registry.Server) string {
 			held[name] = value
 		}
 	}
-	text, _ := json.Marshal([]any{p.Server, p.Remote, p.Folders, p.Client, p.Limits, p.Results.MaxSize, s.Stopped, held})
+	text, _ := json.Marshal([]any{p.Server, p.Remote, p.Folders, p.Client, p.Limits, p.Results.MaxSize, s.Stopped, s.Tools, held})
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])
 }
@@ -95,6 +95,9 @@ func launchKey(s *registry.Server) string {
 // visibleTo reports whether the user may list and call the server.
 func (s *server) visibleTo(user string) bool {
 	now := s.current.Load()
+	if now.Authored() && len(now.Tools) == 0 {
+		return false
+	}
 	return !now.Stopped && (user == registry.Owner || now.Exposed)
 }
 

@@ -34,11 +34,14 @@ func Install(ctx context.Context, settings config.Settings, p *policy.Policy, pr
 }
 
 func (l *Link) boot(ctx context.Context, s *registry.Server) error {
-	pkg, err := Install(ctx, s.Around.Settings, s.Policy, l.options.Progress)
-	if err != nil {
-		return err
+	var pkg *source.Package
+	if !s.Authored() || len(s.Policy.Lock) > 0 {
+		var err error
+		if pkg, err = Install(ctx, s.Around.Settings, s.Policy, l.options.Progress); err != nil {
+			return err
+		}
+		l.release = func() { _ = pkg.Close() }
 	}
-	l.release = func() { _ = pkg.Close() }
 	spec, err := l.spec(s, pkg)
 	if err != nil {
 		return err
@@ -75,6 +78,9 @@ func (l *Link) boot(ctx context.Context, s *registry.Server) error {
 	if missing := s.Missing(); len(missing) > 0 {
 		return &NeedsError{Missing: missing, Err: err}
 	}
+	if s.Authored() {
+		return err
+	}
 	if advice := pkg.RuntimeAdvice(ctx); advice != "" {
 		return config.Hint(err, "%s", advice)
 	}
@@ -94,8 +100,15 @@ func (l *Link) spec(s *registry.Server, pkg *source.Package) (cell.Spec, error) 
 	if l.mounts, err = folders.Protect(grants, s.Around.Settings); err != nil {
 		return cell.Spec{}, err
 	}
-	base, data := pkg.Environment(argv...), kept.Of(s.Around.Settings.StateDir, s.Name, l.options.User)
-	mounts, err := keptMounts(data, pkg, base.Mounts)
+	var spec cell.Spec
+	data := kept.Of(s.Around.Settings.StateDir, s.Name, l.options.User)
+	if s.Authored() {
+		spec, err = authoredCell(s, pkg, data)
+	} else {
+		base := pkg.Environment(argv...)
+		spec = cell.Spec{Argv: argv, Env: base.Env, Dir: base.Dir, Image: base.Image, Programs: base.Programs}
+		spec.Mounts, err = keptMounts(data, pkg, base.Mounts)
+	}
 	if err != nil {
 		return cell.Spec{}, err
 	}
@@ -109,11 +122,9 @@ func (l *Link) spec(s *registry.Server, pkg *source.Package) (cell.Spec, error) 
 	}
 	l.dialer = net
 	l.Update()
-	spec := cell.Spec{
-		Argv: argv, Env: slices.Concat(base.Env, noRetries, env), Dir: base.Dir, Image: base.Image, Programs: base.Programs,
-		Mounts: append(mounts, l.mounts.Mounts...), Network: net, CA: net.CA(), Loopback: true,
-		Limits: cell.Limits{Memory: int64(p.Limits.Memory), CPU: p.Limits.CPU, Processes: p.Limits.Processes, OpenFiles: p.Limits.OpenFiles, Kept: room},
-	}
+	spec.Env, spec.Mounts = slices.Concat(spec.Env, noRetries, env), append(spec.Mounts, l.mounts.Mounts...)
+	spec.Network, spec.CA, spec.Loopback = net, net.CA(), true
+	spec.Limits = cell.Limits{Memory: int64(p.Limits.Memory), CPU: p.Limits.CPU, Processes: p.Limits.Processes, OpenFiles: p.Limits.OpenFiles, Kept: room}
 	if i := slices.IndexFunc(p.Folders, func(f policy.Folder) bool { return f.Path == policy.Project }); i >= 0 && spec.Dir == "" {
 		spec.Dir = grants[i].Path
 	}

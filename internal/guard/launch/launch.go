@@ -121,7 +121,7 @@ func (l *Link) Update() {
 	l.updating.Lock()
 	defer l.updating.Unlock()
 	s := l.options.Server()
-	rules := network.Rules{Hosts: s.Policy.Hosts}
+	rules := network.Rules{Hosts: s.Policy.Hosts, Pins: s.Certificates}
 	for _, rule := range s.Policy.Secrets {
 		if standIn, value := l.standIns[rule.Name], s.Secrets[rule.Name]; standIn != "" && value != "" {
 			rules.Credentials = append(rules.Credentials, network.Credential{Name: rule.Name, Value: value, StandIn: standIn, Hosts: rule.Hosts, In: rule.In})

@@ -58,7 +58,7 @@ func Statuses(ctx context.Context, r *registry.Registry, lookUp bool) ([]Status,
 		}
 		if err != nil {
 			status.Health, status.Detail = "failed", err.Error()
-		} else if lookUp && s.Policy.Server != nil {
+		} else if lookUp && s.Policy.Server != nil && !s.Authored() {
 			asking.Go(func() { status.lookUp(ctx, r, s) })
 		}
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	// KindHost: HOST[:PORT], and the ADDR:PORT that the owner gave, if any.
 	KindHost = "host"
-	// KindSecret: the variable, and the host that would get its value.
+	// KindSecret: the variable, and the HOST[,PLACE] that would get its value.
 	KindSecret = "secret"
 	// KindTool, KindPrompt and KindInstructions: the name, and the pin of the new definition.
 	KindTool         = "tool"
@@ -49,7 +49,9 @@ func builtInKinds() map[string]Kind {
 			},
 		},
 		KindSecret: {Grant: func(s *Server, a store.Approval) {
-			s.Policy.AllowSecret(policy.Secret{Name: a.Subject, Hosts: []string{a.Value}})
+			if rule, err := policy.ParseSecret(a.Subject + "=" + a.Value); err == nil {
+				s.Policy.AllowSecret(rule)
+			}
 		}},
 		KindTool:         {Grant: func(s *Server, a store.Approval) { put(&s.Policy.Tools, a.Subject, a.Value) }},
 		KindPrompt:       {Grant: func(s *Server, a store.Approval) { put(&s.Policy.Prompts, a.Subject, a.Value) }},

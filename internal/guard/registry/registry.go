@@ -15,6 +15,7 @@ import (
 	"cordon/internal/config"
 	"cordon/internal/guard/folders"
 	"cordon/internal/guard/store"
+	"cordon/internal/guard/workshop/runner"
 	"cordon/internal/policy"
 	"cordon/internal/secret"
 )
@@ -129,7 +130,18 @@ type Server struct {
 	// Released maps the key of a call to the id of the approved request that holds its result.
 	Released map[string]string
 	Around   folders.Surroundings
+	// Certificates maps a host to the SHA-256 of the one certificate that it may show.
+	Certificates map[string]string
+	// Tools holds the approved code of an authored server. With Draft it is code under test, which keeps no data.
+	Tools map[string]runner.Tool
+	Draft bool
 }
+
+// Workshop is the source, in its policy, of a server whose tools a client wrote.
+const Workshop = "workshop"
+
+// Authored reports whether the server's code is its Tools, and not a package.
+func (s *Server) Authored() bool { return s.Policy.Server != nil && s.Policy.Server.Source == Workshop }
 
 // Load reads a server as it stands now.
 func (r *Registry) Load(ref Ref) (*Server, error) {

@@ -29,6 +29,10 @@ func Grants(s *registry.Server) string {
 	if p.Remote != nil {
 		section("remote", p.Remote.URL)
 		section("headers", "", pairs(p.Remote.Headers, ": ")...)
+	} else if s.Authored() {
+		section("code", "written by a client; no tool is published", slices.Sorted(maps.Keys(s.Tools))...)
+		section("packages", "none", each(p.Lock, func(line string) string { return strings.Fields(line)[0] })...)
+		section("folders", "none", each(p.Folders, folderLine)...)
 	} else {
 		section("code", p.Server.Source)
 		section("command", strings.Join(slices.Concat(p.Server.Command, p.Server.Args), " "))
@@ -36,6 +40,7 @@ func Grants(s *registry.Server) string {
 		section("folders", "none", each(p.Folders, folderLine)...)
 	}
 	section("hosts", "none", each(p.Hosts, hostLine)...)
+	section("pinned", "", pairs(s.Certificates, " must show the certificate ")...)
 	section("secrets", "none", each(p.Secrets, func(rule policy.Secret) string { return secretLine(rule, s.Secrets[rule.Name]) })...)
 	section("client", "no sampling, no elicitation", slices.DeleteFunc([]string{"sampling", "elicitation", "roots"}, func(name string) bool { return !p.Client.Allows(name) })...)
 	section("tools", fmt.Sprintf("%d pinned; a new or changed one is hidden until you approve it", len(p.Tools)))

@@ -16,6 +16,8 @@ const (
 	Pending  State = "pending"
 	Approved State = "approved"
 	Denied   State = "denied"
+	// Superseded is that of a tool's publication once another version of the tool is approved.
+	Superseded State = "superseded"
 )
 
 // MaxPending bounds the waiting requests of one kind that one server can have.

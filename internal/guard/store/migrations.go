@@ -67,6 +67,35 @@ CREATE TRIGGER server_added AFTER INSERT ON servers BEGIN UPDATE generation SET 
 CREATE TRIGGER server_changed AFTER UPDATE ON servers BEGIN UPDATE generation SET n = n + 1; END;
 CREATE TRIGGER server_deleted AFTER DELETE ON servers BEGIN UPDATE generation SET n = n + 1; END;
 CREATE TRIGGER approval_decided AFTER UPDATE OF state ON approvals BEGIN UPDATE generation SET n = n + 1; END;
+`, `
+CREATE TABLE tools (
+	id      INTEGER PRIMARY KEY AUTOINCREMENT,
+	server  TEXT NOT NULL,
+	name    TEXT NOT NULL,
+	deleted INTEGER NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX tool_names ON tools (server, name) WHERE deleted = 0;
+CREATE TABLE versions (
+	tool        INTEGER NOT NULL,
+	number      INTEGER NOT NULL,
+	code        TEXT NOT NULL,
+	description TEXT NOT NULL,
+	definition  BLOB NOT NULL,
+	note        TEXT NOT NULL,
+	created     INTEGER NOT NULL,
+	PRIMARY KEY (tool, number)
+);
+-- The servers that nobody but a client has stopped or removed. The owner's changes replace the row.
+CREATE TABLE client_changes (server TEXT PRIMARY KEY);
+
+CREATE TRIGGER owner_changed AFTER INSERT ON servers BEGIN DELETE FROM client_changes WHERE server = new.name; END;
+CREATE TRIGGER tool_changed AFTER UPDATE ON tools BEGIN UPDATE generation SET n = n + 1; END;
+CREATE TRIGGER tool_deleted AFTER DELETE ON tools BEGIN DELETE FROM versions WHERE tool = old.id; END;
+CREATE TRIGGER tools_purged AFTER DELETE ON servers BEGIN DELETE FROM tools WHERE server = old.name; END;
+CREATE TRIGGER version_published AFTER UPDATE OF state ON approvals WHEN new.kind = 'publish' AND new.state = 'approved' BEGIN
+	UPDATE approvals SET state = 'superseded'
+	WHERE server = new.server AND kind = 'publish' AND subject = new.subject AND state = 'approved' AND id != new.id;
+END;
 `}
 
 func (s *Store) migrate() error {

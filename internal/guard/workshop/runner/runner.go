@@ -42,7 +42,9 @@ func Serve() []string { return command("serve.py") }
 // Describe is the command that reads a tool's code on its input, runs none of it, and prints a Description.
 func Describe() []string { return command("describe.py") }
 
-func command(file string) []string { return []string{Python, "-I", "-S", "-u", path.Join(guestDir, file)} }
+func command(file string) []string {
+	return []string{Python, "-I", "-S", "-u", path.Join(guestDir, file)}
+}
 
 // A Description is what a tool's signature and docstring say, or else why its code is no tool.
 type Description struct {
