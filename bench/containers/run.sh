@@ -17,14 +17,15 @@ engine=$!
 trap 'kill $engine; wait $engine; umount -R "$work/data" 2>/dev/null; rm -rf "$work"' EXIT
 until docker version >/dev/null 2>&1; do kill -0 $engine; sleep 0.5; done
 
-programs=$(for name in sh env true install git node python3; do PATH=/usr/bin:/bin command -v $name; done)
+programs=$(printf "/usr/bin/%s\n" sh env true install git node python3)
 python=$(realpath /usr/bin/python3)
 # shellcheck disable=SC2086 # one path a word
 {
-  printf '%s\n' $programs /bin /lib /lib64 "/usr/lib/$(basename "$python")"
+  printf '%s\n' $programs /bin /lib /lib64
+  find "/usr/lib/$(basename "$python")"
   { realpath $programs; ldd $programs "/usr/lib/$(basename "$python")"/lib-dynload/*.so | grep -o '/[^ :]*\.so[^ :]*'; } |
     sort -u | while read -r file; do echo "$(realpath "$(dirname "$file")")/$(basename "$file")"; realpath "$file"; done
-} | sort -u | tar -c -T - 2>/dev/null | docker import - base:host >/dev/null
+} | sort -u | tar -c --no-recursion -T - 2>/dev/null | docker import - base:host >/dev/null
 "$cordon" build --base base:host 2>"$work/build.log" || { cat "$work/build.log"; exit 1; }
 if [ $# -gt 1 ]; then "${@:2}"; exit; fi
 

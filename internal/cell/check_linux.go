@@ -37,7 +37,7 @@ func diagnose(root fs.FS, program string) (problems []Check) {
 	if strings.Contains(read("proc/self/status"), "Seccomp:\t2") {
 		problems = append(problems, Check{
 			Name: "container", Detail: "a seccomp filter is in force, as in a container",
-			Fix: "start the container with --security-opt seccomp=deploy/seccomp.json --security-opt systempaths=unconfined",
+			Fix: "start the container with --user 1000 --security-opt seccomp=deploy/seccomp.json --security-opt systempaths=unconfined",
 		})
 	}
 	return problems

@@ -46,6 +46,9 @@ func Run(ctx context.Context, settings config.Settings, args []string) (int, err
 	if runtime.GOOS != "windows" {
 		flags = append(flags, fmt.Sprintf("--user=%d:%d", os.Getuid(), os.Getgid()))
 	}
+	if os.Getuid() == 0 {
+		flags = append(flags, "--cap-add=SETFCAP") // Linux asks for it before root may enter a user namespace
+	}
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 		flags = append(flags, "--tty")
 	}

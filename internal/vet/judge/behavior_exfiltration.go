@@ -52,7 +52,8 @@ func signsIn(a *act, m trace.Match, s evidence.Secret) bool {
 	case kind == "header", kind == "query":
 		return s.Origin != evidence.Decoy || secret.NamesSecret(name) || strings.EqualFold(name, "authorization")
 	case kind == "stream":
-		return a.Detail == "login"
+		// In a protocol that cordon cannot read, the key that the server asked for gets the benefit of the doubt.
+		return a.Detail == "login" || a.Detail == "" && s.Origin != evidence.Decoy
 	case kind == "url":
 		return s.Origin != evidence.Decoy
 	}
