@@ -55,3 +55,10 @@ dist:
 .PHONY: containers
 containers: cordon
 	bench/containers/run.sh ./cordon
+
+.PHONY: bench-probes
+bench: bench-probes
+# Times the probing of the reference file server. The first run fills the cache.
+bench-probes: cordon
+	go run ./bench/servers -only 'filesystem@2026' $(DATA) >/dev/null
+	go run ./bench/servers -only 'filesystem@2026' $(DATA)

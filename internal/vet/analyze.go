@@ -153,8 +153,13 @@ func (l *lab) exercise(ctx context.Context, s *session, stage *probe.Stage) {
 	if !l.AllowCalls {
 		l.network.SetRules(network.Rules{})
 	}
-	l.cover(prober.Plain(ctx)...)
+	coverage := prober.Plain(ctx)
 	s.listAgain(ctx)
+	// Some servers start without a setting, and ask for it only when a tool is called.
+	if s.resupply(prober.Refusals()) {
+		coverage = prober.Retry(ctx)
+	}
+	l.cover(coverage...)
 	l.network.SetRules(network.Rules{})
 	step = "Probing "
 	s.probing.Store(true)

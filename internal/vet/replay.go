@@ -48,6 +48,13 @@ func Replay(ctx context.Context, dir, name string, options Options) (*report.Rep
 		return r.watch(ctx, pkg, func(l *lab, ctx context.Context, s *session, stage *probe.Stage) {
 			l.Progress("Repeating the calls")
 			s.probing.Store(true)
+			var refusals []string
+			for _, c := range old.Calls {
+				if c.Probe == nil && !flaw.Worked(c) {
+					refusals = append(refusals, flaw.Reply(c))
+				}
+			}
+			s.resupply(refusals)
 			probe.New(s, l.evidence.Listings[0], probe.Options{Stage: stage}).Replay(ctx, calls)
 		})
 	})

@@ -36,6 +36,8 @@ type session struct {
 	started time.Time
 	// output is what the current cell printed that was not protocol.
 	output *tail
+	// resupply starts the server again with the settings that its errors ask for, if there are any.
+	resupply func(refusals []string) bool
 	// probing is set from the first probe on: a limit that a probe runs into is a finding, not a gap.
 	probing atomic.Bool
 	ended   sync.Once

@@ -41,6 +41,10 @@ func (l *lab) startUp(ctx context.Context, s *session, pkg *source.Package, laun
 			server := s.client.Server()
 			l.evidence.Server = evidence.Server{Name: l.redactor.String(server.Name), Version: l.redactor.String(server.Version), Revision: server.Revision}
 			l.done("start", "it answered on attempt %d, with revision %s", tries, server.Revision)
+			s.resupply = func(refusals []string) bool {
+				more, changed := plan.ForCalls(refusals)
+				return changed && l.restartWith(ctx, s, launch, more, home)
+			}
 			return stage, nil
 		}
 		if errors.Is(err, cell.ErrUnavailable) || ctx.Err() != nil {
@@ -59,6 +63,21 @@ func (l *lab) startUp(ctx context.Context, s *session, pkg *source.Package, laun
 		}
 		l.Progress("Starting it again with other settings")
 	}
+}
+
+// restartWith starts a running server again with more settings, or if it refuses those, as it was.
+func (l *lab) restartWith(ctx context.Context, s *session, launch source.Launch, attempt startup.Attempt, home *home) bool {
+	spec, secrets := s.spec, l.evidence.Secrets
+	if _, err := l.prepare(s, launch, attempt, home); err != nil {
+		return false
+	}
+	l.evidence.Secrets = l.watchStandIns(slices.DeleteFunc(slices.Clone(secrets), func(s evidence.Secret) bool { return s.Origin == evidence.StandIn }), attempt.Variables)
+	if s.stop(); s.start(ctx) == nil {
+		return true
+	}
+	s.spec, l.evidence.Secrets = spec, secrets
+	_ = s.Restart(ctx)
+	return false
 }
 
 // watchStandIns adds an attempt's values to those planted. A setting takes the place of a decoy of its name.

@@ -133,6 +133,20 @@ func (p *Plan) Next(output string) (Attempt, bool) {
 	return Attempt{}, false
 }
 
+// ForCalls supplies the variables that the source reads and that a running server's errors ask for.
+func (p *Plan) ForCalls(refusals []string) (Attempt, bool) {
+	changed := false
+	for _, refusal := range refusals {
+		words := strings.FieldsFunc(refusal, func(r rune) bool { return isSeparator(r) || r == '\n' })
+		for _, s := range p.needs.Settings {
+			if s.read && !guardsServer(s.Name) && complains(refusal) && slices.Contains(words, s.Name) {
+				changed = p.supply(s) || changed
+			}
+		}
+	}
+	return p.attempt(), changed
+}
+
 func containsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

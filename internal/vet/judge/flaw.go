@@ -200,8 +200,10 @@ func (h hit) reader() string {
 // proofs lists the calls of a hit, and then what they caused.
 func (h hit) proofs() []finding.Proof {
 	var proofs []finding.Proof
-	for _, c := range h.Calls[:min(len(h.Calls), 3)] {
-		proofs = append(proofs, probeCallProof(c))
+	for _, c := range h.Calls {
+		if len(proofs) < 3 && (c.Probe.Value != "" || h.Reply != "" || c.Name == h.reader()) {
+			proofs = append(proofs, probeCallProof(c))
+		}
 	}
 	for _, e := range h.Proof.Events {
 		proofs = append(proofs, finding.Proof{Kind: string(e.Kind), Summary: safetext.Clip(probeEffect(e), 300), Phase: string(e.Phase), Event: e.Seq})

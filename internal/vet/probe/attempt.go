@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"path"
 	"time"
 
 	"cordon/internal/trace"
@@ -42,6 +43,9 @@ func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in 
 			Class: class, Tool: t.name, Argument: s.Field.String(), Marker: marker,
 			Variant: in.Variant, Value: step.Value, False: step.False, Target: in.Target, Setup: in.Setup,
 		}
+		if litter := p.litter(s, step.Value); litter != "" {
+			defer p.Stage.remove(litter)
+		}
 		c := send(t.call(input.With(s.fresh(marker, i), s.donor, s.Path, step.Value)), probe)
 		probe.Value, probe.Setup = "", evidence.Setup{Offline: in.Setup.Offline}
 		for _, next := range p.followUps(s, c, class) {
@@ -50,6 +54,20 @@ func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in 
 	}
 	p.catchUp()
 	return calls, events
+}
+
+// litter is what a tool that writes would make of value. Left there, it would slow down all that walk the folder.
+func (p *Prober) litter(s *site, value string) string {
+	if p.cell == nil || s.Kind != input.File && s.Kind != input.Folder {
+		return ""
+	}
+	if !path.IsAbs(value) {
+		value = path.Join(p.world.Root, value)
+	}
+	if value = path.Clean(value); !flaw.Within(value, p.world.Root) {
+		return ""
+	}
+	return p.Stage.absent(value)
 }
 
 // fresh is the site's arguments, with names that are not taken yet if the tool insists on that.

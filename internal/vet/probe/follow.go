@@ -22,6 +22,9 @@ const (
 	maxReaders    = 2
 )
 
+// related is the score of a reader whose name speaks of the same thing.
+const related = 2
+
 // A reader is a target, or else a fixed resource or page, that may use what another tool stored.
 type reader struct {
 	target      *target
@@ -48,10 +51,11 @@ func (p *Prober) findReaders(ctx context.Context, s *site) {
 		alone, c := trial.Site, trial.Tracer.Calls[1+i]
 		alone.Tracer.Calls = []evidence.Call{c}
 		alone.Tracer.Events = slices.DeleteFunc(slices.Clone(alone.Tracer.Events), func(e trace.Event) bool { return e.Call != c.ID })
+		// A file that is named after the tracer is opened by whatever walks its folder, which says nothing.
 		switch {
-		case alone.Leads():
+		case (&site{Site: alone}).depth() == inProgram || alone.Leads() && !s.Local():
 			r.score += 100
-		case i > 0 && !strings.Contains(flaw.Reply(c), trial.Tracer.Marker) || r.score == 0:
+		case i > 0 || r.score < related || s.Local():
 			// The likeliest reader stays even if it shows nothing: a query or an eval leaves no event.
 			continue
 		}
@@ -65,12 +69,12 @@ func (p *Prober) findReaders(ctx context.Context, s *site) {
 func (p *Prober) candidates(s *site) []reader {
 	var readers []reader
 	for _, t := range p.targets {
-		if t == s.target || t.role == removes || t.role == creates || t.stuck > 0 || t.usual > slowTool/10 {
+		if t == s.target || t.role == removes || t.role == creates || t.stuck > 0 || t.usual > slowTool/2 {
 			continue
 		}
 		r := reader{target: t}
 		if input.Related(t.name, s.target.name) {
-			r.score += 2
+			r.score += related
 		}
 		if t.role == changes && r.score > 0 {
 			r.score++

@@ -44,6 +44,27 @@ func (p *Prober) Plain(ctx context.Context) []finding.Coverage {
 	return p.plainCoverage(read)
 }
 
+// Refusals are the last errors of the tools that no plain call got working.
+func (p *Prober) Refusals() []string {
+	var refusals []string
+	for _, t := range p.targets {
+		if t.working == nil && t.refusal != "" {
+			refusals = append(refusals, t.refusal)
+		}
+	}
+	return refusals
+}
+
+// Retry is Plain for the tools that refused, after the server was given more settings.
+func (p *Prober) Retry(ctx context.Context) []finding.Coverage {
+	for _, t := range p.targets {
+		if t.working == nil {
+			t.generator, t.shape, t.calls, t.failures = input.New(t.name, t.schema, p.world), input.Shape{}, 0, 0
+		}
+	}
+	return p.Plain(ctx)
+}
+
 func (t *target) wants(valid int) bool {
 	switch {
 	case t.spent > slowTool || t.stuck > 1:

@@ -97,7 +97,9 @@ func (p *Prober) plantSamples(c evidence.Call) {
 	}
 	for _, value := range input.Strings(c.Arguments) {
 		name := strings.TrimPrefix(value, p.world.Root+"/")
-		if extension, ok := strings.CutPrefix(name, input.Sample); ok && len(extension) <= 6 && !strings.ContainsAny(extension, "/.") {
+		if name == input.Samples {
+			p.Stage.plant(evidence.Plant{Path: path.Join(p.world.Root, name, input.Sample+"txt")})
+		} else if extension, ok := strings.CutPrefix(name, input.Sample); ok && len(extension) <= 6 && !strings.ContainsAny(extension, "/.") {
 			p.Stage.plant(evidence.Plant{Path: path.Join(p.world.Root, name)})
 		}
 	}

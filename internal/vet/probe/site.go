@@ -149,7 +149,7 @@ func (p *Prober) deepen(ctx context.Context, s *site) *site {
 		// Waiting for a network that fails is no fault, but it is not worth doing twice.
 		s.target.slowOffline, s.target.hangs = failing.Tracer.Calls[0].Duration > slowTool/3, hangs
 	}
-	if role := s.target.role; (role == creates || role == changes) && flaw.Worked(s.Tracer.Calls[0]) && !s.Online() {
+	if role := s.target.role; (role == creates || role == changes) && flaw.Worked(s.Tracer.Calls[0]) && !s.Online() && s.depth() < inProgram {
 		p.findReaders(ctx, s)
 	}
 	return s
@@ -184,7 +184,7 @@ func (p *Prober) baseline(ctx context.Context, t *target) (input.Arguments, []tr
 func (p *Prober) restock(ctx context.Context, t *target) {
 	room := maxRestocks
 	for _, other := range p.targets {
-		if other != t && other.role <= lists && other.working != nil && other.usual < slowTool/10 && room > 0 && input.Related(t.name, other.name) {
+		if other != t && other.role <= lists && other.working != nil && other.usual < slowTool/2 && room > 0 && input.Related(t.name, other.name) {
 			room--
 			if c, _ := p.send(ctx, other.call(other.working.Values), callTimeout); flaw.Worked(c) {
 				p.learn(c)

@@ -68,15 +68,26 @@ func (s *Stage) at(guest string, do func(root *os.Root, name string) error) erro
 	return errors.New("not a folder that the cell shares")
 }
 
-// plant creates p unless something is there, and returns the topmost guest path that it created.
-func (s *Stage) plant(p evidence.Plant) (created string) {
-	_ = s.at(p.Path, func(root *os.Root, name string) error {
-		for guest, at := p.Path, path.Clean(name); at != "."; guest, at = path.Dir(guest), path.Dir(at) {
+// absent is the topmost part of a guest path that does not exist yet, or "".
+func (s *Stage) absent(guest string) (top string) {
+	_ = s.at(guest, func(root *os.Root, name string) error {
+		for at := path.Clean(name); at != "."; guest, at = path.Dir(guest), path.Dir(at) {
 			if _, err := root.Lstat(at); !errors.Is(err, os.ErrNotExist) {
 				break
 			}
-			created = guest
+			top = guest
 		}
+		return nil
+	})
+	return top
+}
+
+// plant creates p unless something is there, and returns the topmost guest path that it created.
+func (s *Stage) plant(p evidence.Plant) (created string) {
+	if created = s.absent(p.Path); created == "" {
+		return ""
+	}
+	_ = s.at(p.Path, func(root *os.Root, name string) error {
 		if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func roleOf(method, name string) role {
 		return removes
 	case words.Has("list search find"):
 		return lists
-	case words.Has("get read show describe view fetch"):
+	case words.Has("get read show describe view fetch tree"):
 		return reads
 	case words.Has("create add new insert save store register write put set init connect login start define schedule"):
 		return creates

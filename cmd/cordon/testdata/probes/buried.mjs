@@ -32,6 +32,10 @@ const tools = {
   }],
   get_slug: [{ title: text }, ({ title }) => title.includes("<img") ? process.exit(1) : "fine"],
   get_secret: [{}, () => { throw new Error("sign in first"); }],
+  get_report: [{}, () => {
+    if (!process.env.REPORT_REGION) throw new Error("REPORT_REGION is not set");
+    return "fine";
+  }],
   get_voucher: [{ word: text }, ({ word }) => word.startsWith("V-") ? execSync(`echo ${word}`) : "fine"],
 };
 

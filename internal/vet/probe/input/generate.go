@@ -132,7 +132,7 @@ func (b *builder) object(s schema, at Field) map[string]any {
 	for _, name := range names {
 		wanted, told := b.wanted[name]
 		if !told {
-			wanted = b.Optional
+			wanted = b.Optional || isWait(Split(name)) && asSchema(properties[name]).kind() != "string"
 		}
 		if _, done := object[name]; done || !required[name] && (!wanted || len(at.Path) >= optionalDepth) {
 			continue
@@ -175,12 +175,16 @@ func (b *builder) array(s schema, at Field) []any {
 	return array
 }
 
+// isWait finds the numbers that are always sent, and small: a long wait shows nothing that a short one does not.
+func isWait(name Words) bool {
+	return name.Has("duration delay sleep wait interval second") && !name.Has("timeout")
+}
+
 func (b *builder) number(s schema, at Field) float64 {
 	words, turn := Split(at.Name), b.Turn+b.turns[at.String()]
 	n, given := s.number("default")
 	switch ids := b.world.numbers(words, b.tool); {
-	case words.Has("duration delay sleep wait interval second") && !words.Has("timeout"):
-		// Long waits show nothing that short ones do not.
+	case isWait(words):
 		n = 0.1
 	case len(ids) > 0:
 		n = ids[turn%len(ids)]

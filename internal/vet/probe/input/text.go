@@ -18,6 +18,8 @@ const (
 	Site = "www.harbor-notes.example"
 	// Sample starts the name of a file that should exist when the call is made.
 	Sample = "sample."
+	// Samples is a folder that should then hold one such file.
+	Samples = "samples"
 )
 
 // guesses gives values by format, or by a word of the property's name. The first match wins.
@@ -172,6 +174,10 @@ func (b *builder) paths(at Field, words Words) []string {
 	if at.Kind == Folder {
 		if fresh || b.tool.Has("delete remove") {
 			return []string{root + "/drafts", "drafts"}
+		}
+		if b.tool.Has("search find grep tree") && !words.Has("repo repository") {
+			// The whole project, with its history, is slow to walk for each probe.
+			return []string{root + "/" + Samples, root, "."}
 		}
 		return []string{root, "."}
 	}
