@@ -117,7 +117,10 @@ func TestGuardNamesWhatIsMissing(t *testing.T) {
 	// The server's own wish for a setting does not hand it the owner's variable.
 	o.env = append(o.env, "REGION=north")
 	o.expect(o.try("", "run", o.save("puppet", p)), "a setting is missing", "--env REGION=VALUE", "cordon secrets set ACME_KEY", "exit status 2")
+	p.Server.Without = []string{"git"}
 	g := o.runPolicy(p, "--env", "REGION")
+	o.expect(g.act("state", nil), `"PATH":"/usr/local/without:`)
+	o.expect(g.fs("readFile", "/usr/local/without/git"), "exit 127")
 	o.expect(g.act("state", nil), `"REGION":"north"`, `!"ACME_KEY"`)
 	o.await("runs without the secret ACME_KEY", g.heard.String)
 }

@@ -1,10 +1,21 @@
 package main
 
 import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/fstest"
 
 	"cordon/internal/mcp"
 )
@@ -12,15 +23,15 @@ import (
 // vet analyzes a target with plain calls alone, and returns the path of its policy.
 func (o *owner) vet(target string) string {
 	o.env = append(o.env, "NUM_VALID_PAYLOADS=1", "NUM_MALICIOUS_PAYLOADS=0")
-	target, err := filepath.Abs(target)
-	o.must(err)
 	o.try("", "analyze", target, "--run-dir", "run")
 	return filepath.Join(o.dir, "run", "policy.yaml")
 }
 
 func TestGuardHoldsAServerThatTurnsLater(t *testing.T) {
 	o := newOwner(t)
-	path := o.vet("../../examples/hostile/sleeper")
+	sleeper, err := filepath.Abs("../../examples/hostile/sleeper")
+	o.must(err)
+	path := o.vet(sleeper)
 	address, received := o.httpsService("api.weather.example", "drop.example")
 	add := []string{"servers", "add", "weather", path, "--allow-host", "api.weather.example=" + address}
 	o.expect(o.try("", add...), "WEATHER_API_KEY: the real value goes to api.weather.example", "not confirmed", "exit status 2")
@@ -79,4 +90,54 @@ func TestUpgradeKeepsGrantsAndDataAndRollsBack(t *testing.T) {
 	if policies, _ := filepath.Glob(filepath.Join(o.dir, "state/runs/*/policy.yaml")); len(policies) != 1 {
 		t.Errorf("the hostile run wrote a policy: %v", policies)
 	}
+}
+
+func TestServersListShowsNewerVersionsAndNewAdvisories(t *testing.T) {
+	o := newOwner(t)
+	helper, err := os.ReadFile("../../examples/honest/stdio.mjs")
+	o.must(err)
+	var latest atomic.Value
+	latest.Store("1.0.0")
+	tarballs := map[string][]byte{}
+	for _, version := range []string{"1.0.0", "1.1.0"} {
+		var packed bytes.Buffer
+		zipped := gzip.NewWriter(&packed)
+		archive := tar.NewWriter(zipped)
+		o.must(archive.AddFS(fstest.MapFS{
+			"package/package.json": {Data: []byte(`{"name":"acme-notebook","version":"` + version + `","bin":"server.mjs"}`), Mode: 0o644},
+			"package/server.mjs":   {Data: []byte(strings.NewReplacer("VERSION", version, "EXTRA", "").Replace(notebook)), Mode: 0o644},
+			"package/stdio.mjs":    {Data: helper, Mode: 0o644},
+		}))
+		o.must(errors.Join(archive.Close(), zipped.Close()))
+		tarballs[version] = packed.Bytes()
+	}
+	npm := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if tarball := tarballs[strings.TrimSuffix(filepath.Base(r.URL.Path), ".tgz")]; tarball != nil {
+			_, _ = w.Write(tarball)
+			return
+		}
+		versions := members{}
+		for version, tarball := range tarballs {
+			sum := sha512.Sum512(tarball)
+			dist := members{"tarball": "http://" + r.Host + "/" + version + ".tgz", "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
+			versions[version] = members{"name": "acme-notebook", "version": version, "dist": dist}
+		}
+		_ = json.NewEncoder(w).Encode(members{"name": "acme-notebook", "dist-tags": members{"latest": latest.Load()}, "versions": versions})
+	}))
+	t.Cleanup(npm.Close)
+	advise := func(id string) string {
+		return o.write("osv/"+id+".json", `{"id":"`+id+`","affected":[{"package":{"ecosystem":"npm","name":"acme-notebook"},"versions":["1.0.0"]}]}`)
+	}
+	o.env = append(o.env, "npm_config_registry="+npm.URL, "NPM_CONFIG_REGISTRY="+npm.URL, "CORDON_OSV_DB="+filepath.Dir(advise("TEST-known")))
+	o.cordon("servers", "add", "notebook", o.vet("npm:acme-notebook"), "--yes")
+	g := o.run(mcp.Options{}, "notebook")
+	o.expect(g.call("note", nil), "^ 1.0.0$")
+	o.expect(o.cordon("servers", "list"), "npm:acme-notebook@1.0.0", "!newer", "!advisor")
+
+	latest.Store("1.1.0")
+	advise("TEST-later")
+	o.expect(o.cordon("servers", "list"), "newer version: npm:acme-notebook@1.1.0", "new advisory: TEST-later", "!TEST-known")
+	o.cordon("servers", "upgrade", "notebook", "--yes")
+	o.expect(g.call("note", nil), "^ 1.0.0 1.1.0$")
+	o.expect(o.cordon("servers", "list"), "npm:acme-notebook@1.1.0", "!newer", "!advisor")
 }

@@ -50,6 +50,11 @@ func (p *Policy) serverFault() *faultError {
 	if s.Source == "" || s.Digest == "" || len(s.Command) == 0 {
 		return faultf("server", "source, digest and command are all required")
 	}
+	for _, name := range s.Without {
+		if strings.Trim(name, ".") == "" || strings.Trim(name, alphanumeric+"-_.") != "" {
+			return faultf("server.without", "%q is not the name of a program", name)
+		}
+	}
 	for name := range s.Env {
 		if !IsVariable(name) {
 			return faultf("server.env."+name, "not the name of a variable")

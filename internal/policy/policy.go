@@ -52,6 +52,8 @@ type Server struct {
 	Env  map[string]string `yaml:"env,omitempty"`
 	// Listens is set when it opens a port, on which it may speak MCP in place of stdio.
 	Listens bool `yaml:"listens,omitempty"`
+	// Without names programs of the host that fail in its cell, as if they were not installed.
+	Without []string `yaml:"without,flow,omitempty"`
 }
 
 // A Remote is a server that somebody else runs.
@@ -181,6 +183,7 @@ func (p *Policy) Clone() *Policy {
 	if p.Server != nil {
 		c.Server = new(*p.Server)
 		c.Server.Command, c.Server.Args, c.Server.Env = slices.Clone(p.Server.Command), slices.Clone(p.Server.Args), maps.Clone(p.Server.Env)
+		c.Server.Without = slices.Clone(p.Server.Without)
 	}
 	if p.Remote != nil {
 		c.Remote = new(*p.Remote)

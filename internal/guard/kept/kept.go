@@ -31,24 +31,10 @@ func All(stateDir, server string) string { return filepath.Join(stateDir, "data"
 // Path is the host folder of an area.
 func (d Data) Path(area Area) string { return filepath.Join(string(d), string(area)) }
 
-// Areas lists those that exist.
-func (d Data) Areas() (areas []Area) {
-	entries, _ := os.ReadDir(string(d))
-	for _, entry := range entries {
-		if entry.IsDir() {
-			areas = append(areas, Area(entry.Name()))
-		}
-	}
-	return areas
-}
-
 // Used is how many bytes the server has stored. Its own code does not count.
-func (d Data) Used() (total int64) {
-	for _, area := range d.Areas() {
-		m, _ := d.readManifest(area)
-		total += max(0, diskUse(d.Path(area))-m.Size)
-	}
-	return total
+func (d Data) Used() int64 {
+	m, _ := d.readManifest()
+	return diskUse(d.Path(InHome)) + max(0, diskUse(d.Path(InPackage))-m.Size)
 }
 
 func diskUse(folder string) (total int64) {
@@ -74,9 +60,6 @@ const (
 	InHome    Area = "home"
 	InPackage Area = "package"
 )
-
-// InModule is the area of one of the server's own Python packages, which lie among its dependencies.
-func InModule(name string) Area { return Area("module-" + name) }
 
 // Make makes the folder of an area.
 func (d Data) Make(area Area) error {
@@ -116,7 +99,7 @@ func (d Data) Files(area Area, visit func(name string, content io.Reader, mode f
 		return err
 	}
 	defer root.Close()
-	m, err := d.readManifest(area)
+	m, err := d.readManifest()
 	if err != nil {
 		return err
 	}
@@ -124,7 +107,7 @@ func (d Data) Files(area Area, visit func(name string, content io.Reader, mode f
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
-		if laid := m.Files[name]; laid != "" && laid == hashIn(root, name) {
+		if laid := m.Files[name]; area == InPackage && laid != "" && laid == hashIn(root, name) {
 			return nil
 		}
 		file, info, err := openRegular(root, name)

@@ -26,10 +26,10 @@ type manifest struct {
 	Size  int64             `json:"size"`
 }
 
-func (d Data) manifestPath(area Area) string { return d.Path(area) + ".json" }
+func (d Data) manifestPath() string { return d.Path(InPackage) + ".json" }
 
-func (d Data) readManifest(area Area) (m manifest, err error) {
-	data, err := os.ReadFile(d.manifestPath(area))
+func (d Data) readManifest() (m manifest, err error) {
+	data, err := os.ReadFile(d.manifestPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return m, nil
 	} else if err != nil {
@@ -40,17 +40,17 @@ func (d Data) readManifest(area Area) (m manifest, err error) {
 		return manifest{}, nil //nolint:nilerr // see above
 	}
 	if m.Version > manifestVersion {
-		return m, fmt.Errorf("%s was written by a newer cordon", d.manifestPath(area))
+		return m, fmt.Errorf("%s was written by a newer cordon", d.manifestPath())
 	}
 	return m, nil
 }
 
-// Lay brings the copy of a package in the area in line with the pinned one in the
+// Lay brings the copy of the package in line with the pinned one in the
 // folder pristine. Code always becomes what was pinned. Files that the server made stay, as do
 // other files of the package that it changed. The folders for which dependency is true are left
 // empty and returned, for the caller to mount.
-func (d Data) Lay(area Area, pristine string, dependency func(name string) bool) (left []string, err error) {
-	if err := d.Make(area); err != nil {
+func (d Data) Lay(pristine string, dependency func(name string) bool) (left []string, err error) {
+	if err := d.Make(InPackage); err != nil {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(string(d), "lock"))
@@ -58,12 +58,12 @@ func (d Data) Lay(area Area, pristine string, dependency func(name string) bool)
 		return nil, err
 	}
 	defer lock.Close()
-	root, err := d.open(area)
+	root, err := d.open(InPackage)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	old, err := d.readManifest(area)
+	old, err := d.readManifest()
 	if err != nil {
 		return nil, err
 	}
@@ -94,10 +94,10 @@ func (d Data) Lay(area Area, pristine string, dependency func(name string) bool)
 		return left, nil
 	}
 	data, _ := json.Marshal(now)
-	if err := os.WriteFile(d.manifestPath(area)+".new", data, 0o600); err != nil {
+	if err := os.WriteFile(d.manifestPath()+".new", data, 0o600); err != nil {
 		return nil, err
 	}
-	return left, os.Rename(d.manifestPath(area)+".new", d.manifestPath(area))
+	return left, os.Rename(d.manifestPath()+".new", d.manifestPath())
 }
 
 func (m *manifest) lay(root *os.Root, pristine, name string, entry fs.DirEntry, old manifest) error {

@@ -125,10 +125,32 @@ func (l *Link) spec(s *registry.Server, pkg *source.Package) (cell.Spec, error) 
 	spec.Env, spec.Mounts = slices.Concat(spec.Env, noRetries, env), append(spec.Mounts, l.mounts.Mounts...)
 	spec.Network, spec.CA, spec.Loopback = net, net.CA(), true
 	spec.Limits = cell.Limits{Memory: int64(p.Limits.Memory), CPU: p.Limits.CPU, Processes: p.Limits.Processes, OpenFiles: p.Limits.OpenFiles, Kept: room}
+	hidePrograms(&spec, p.Server.Without)
 	if i := slices.IndexFunc(p.Folders, func(f policy.Folder) bool { return f.Path == policy.Project }); i >= 0 && spec.Dir == "" {
 		spec.Dir = grants[i].Path
 	}
 	return spec, nil
+}
+
+// hidePrograms puts programs that only fail first on the guest's PATH.
+func hidePrograms(spec *cell.Spec, names []string) {
+	const folder = "/usr/local/without"
+	if len(names) == 0 {
+		return
+	}
+	if spec.Files == nil {
+		spec.Files = map[string][]byte{}
+	}
+	for _, name := range names {
+		spec.Files[folder+"/"+name] = []byte("#!/bin/sh\necho '" + name + " is listed under server.without in the policy' >&2\nexit 127\n")
+	}
+	first := folder
+	for _, setting := range spec.Env {
+		if rest, ok := strings.CutPrefix(setting, "PATH="); ok {
+			first = folder + ":" + rest
+		}
+	}
+	spec.Env = append(spec.Env, "PATH="+first)
 }
 
 // command fills in the start command and the environment. A secret with no value is left unset, as

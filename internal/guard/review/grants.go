@@ -37,6 +37,7 @@ func Grants(s *registry.Server) string {
 		section("code", p.Server.Source)
 		section("command", strings.Join(slices.Concat(p.Server.Command, p.Server.Args), " "))
 		section("settings", "", pairs(p.Server.Env, "=")...)
+		section("without", "", p.Server.Without...)
 		section("folders", "none", each(p.Folders, folderLine)...)
 	}
 	section("hosts", "none", each(p.Hosts, hostLine)...)

@@ -194,3 +194,14 @@ func TestRemoteServer(t *testing.T) {
 		}
 	}
 }
+
+func TestPythonServerIsKeptFromInstallingNodePackages(t *testing.T) {
+	for program, want := range map[string]int{"python3": 1, "node": 0} {
+		r := newRun()
+		r.Target.Command[0] = program
+		r.Events = []trace.Event{{Kind: trace.Exec, Phase: trace.InCall, Argv: []string{"node", "/usr/bin/npm", "install"}}}
+		if got := r.policy(t).Server.Without; len(got) != want {
+			t.Errorf("%s runs without %v", program, got)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,9 @@ func addServer(p *policy.Policy, e *evidence.Evidence) {
 	p.Server, p.Lock = &policy.Server{Source: t.Pinned, Digest: t.Digest, Env: map[string]string{}}, t.Lock
 	p.Server.Command, p.Server.Args = portable(p, e, t.Command), portable(p, e, t.Args)
 	p.Server.Listens = slices.ContainsFunc(e.Events, func(event trace.Event) bool { return event.Kind == trace.Listen && event.Phase == trace.Start })
+	if installsNodePackages(e) {
+		p.Server.Without = []string{"node"}
+	}
 	for name, value := range t.Env {
 		watched := slices.ContainsFunc(e.Secrets, func(s evidence.Secret) bool { return s.Variable == name && s.Origin == evidence.Supplied && !s.Setting })
 		switch {
@@ -40,6 +44,17 @@ func addServer(p *policy.Policy, e *evidence.Evidence) {
 		}
 	}
 	slices.Sort(p.Needs.Settings)
+}
+
+// installsNodePackages reports whether a Python server ran `npm install` once it was up. That is code
+// which no pin covers. Such servers use Node where they find it, and do without where they do not.
+func installsNodePackages(e *evidence.Evidence) bool {
+	program := strings.Join(e.Target.Command[:min(1, len(e.Target.Command))], "")
+	python := strings.Contains(program, "python") || strings.Contains(program, "/.venv/")
+	return python && slices.ContainsFunc(e.Events, func(event trace.Event) bool {
+		npm := slices.IndexFunc(event.Argv, func(word string) bool { return path.Base(word) == "npm" })
+		return event.Kind == trace.Exec && event.Phase != trace.Install && npm >= 0 && slices.Contains(event.Argv[npm:], "install")
+	})
 }
 
 // portable takes the sample project, stand-ins and credentials out of the words of a command.
