@@ -66,7 +66,7 @@ func (r *record) destination(area kept.Area, name string) (host string, whole bo
 // the user has changed meanwhile stays, and the server's goes beside it. It reports whether the
 // server has files that belong nowhere.
 func giveBack(data kept.Data, r *record, say func(string)) (leftOver bool, err error) {
-	for _, area := range data.Areas() {
+	for _, area := range []kept.Area{kept.InHome, kept.InPackage} {
 		err = errors.Join(err, data.Files(area, func(name string, content io.Reader, mode fs.FileMode) error {
 			host, whole := r.destination(area, name)
 			if host == "" {
