@@ -3,7 +3,10 @@ package vet
 import (
 	"context"
 	"errors"
+	"os"
 	"path"
+	"path/filepath"
+	"strings"
 
 	"cordon/internal/finding"
 	"cordon/internal/mcp/wire"
@@ -81,7 +84,7 @@ func (r *run) scanCode(ctx context.Context, pkg *source.Package) error {
 
 // inspect examines the installed tree, or before an install, the code as it came.
 func (r *run) inspect(ctx context.Context, pkg *source.Package) error {
-	in := inspect.Input{Tree: pkg.Source, Name: pkg.Name, Version: pkg.Version, FromRegistry: pkg.Public, Entry: pkg.Entry()}
+	in := inspect.Input{Tree: pkg.Source, Name: pkg.Name, Version: pkg.Version, FromRegistry: pkg.Public, Entry: r.entry(pkg)}
 	if pkg.Kind == source.KindNpm || pkg.Kind == source.KindPyPI {
 		in.Ecosystem = pkg.Kind
 	}
@@ -104,4 +107,15 @@ func (r *run) inspect(ctx context.Context, pkg *source.Package) error {
 	}
 	r.evidence.Static = static
 	return err
+}
+
+// entry is the file that --command names, or else the one that was detected.
+func (r *run) entry(pkg *source.Package) string {
+	for word := range strings.FieldsSeq(r.Command) {
+		name := path.Clean(strings.Trim(word, `"'`))
+		if info, err := os.Lstat(filepath.Join(pkg.Source, name)); err == nil && filepath.IsLocal(name) && !info.IsDir() {
+			return name
+		}
+	}
+	return pkg.Entry()
 }

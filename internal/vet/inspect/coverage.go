@@ -72,15 +72,15 @@ func lookupCoverage(known osv.Result, err error, static *evidence.Static) findin
 	return c
 }
 
-func sourceCoverage(source code.Result, unlisted []string) []finding.Coverage {
+func sourceCoverage(source code.Result, unlisted []string, hasManifest bool) []finding.Coverage {
 	c := finding.Coverage{Step: "source", State: finding.Done, Reason: fmt.Sprintf("files parsed: %d", source.Parsed)}
 	if unread := append(source.Unread, unlisted...); len(unread) > 0 {
 		c.State, c.Reason = finding.Partial, fmt.Sprintf("%s; not parsed: %s", c.Reason, many(unread))
 	} else if source.Parsed == 0 {
 		c.State, c.Reason = finding.Skipped, "there is no source file"
 	}
-	if source.Parsed == 0 && len(source.UnreadEntry) == 0 {
-		source.UnreadEntry = source.Unread
+	if source.Parsed == 0 && len(source.UnreadEntry) == 0 && !hasManifest {
+		source.UnreadEntry = []string{"there is no source file and no manifest"}
 	}
 	if len(source.UnreadEntry) == 0 {
 		return []finding.Coverage{c}

@@ -36,7 +36,8 @@ type Input struct {
 	Entry string
 	// Installed is set when Tree holds the dependencies that the server runs with.
 	Installed bool
-	// Resolved holds the dependencies that an installer chose, if one did: ecosystem, name, version and Private.
+	// Resolved holds the dependencies that an installer chose, if one did. Their Needs are
+	// names, with or without "@version".
 	Resolved []evidence.Package
 }
 
@@ -109,7 +110,7 @@ func Run(ctx context.Context, in Input, opts Options) (*evidence.Static, []findi
 	static.Advisories = applicable(osv.Merge(append(known.Advisories, others.Advisories...)), static.Packages)
 	lookup := lookupCoverage(known, lookupErr, static)
 	static.Checked = lookup.State == finding.Done || lookup.State == finding.Partial || others.Checked
-	coverage := slices.Concat([]finding.Coverage{dependencyCoverage(listed, static.Gap), lookup}, sourceCoverage(source, contents.Unread), others.Coverage)
+	coverage := slices.Concat([]finding.Coverage{dependencyCoverage(listed, static.Gap), lookup}, sourceCoverage(source, contents.Unread, len(listed.Sources) > 0), others.Coverage)
 	return static, coverage, nil
 }
 
@@ -133,12 +134,12 @@ func walk(ctx context.Context, files *tree.Tree, own string) (tree.Contents, err
 		return contents, err
 	}
 	whole, err := files.Walk(ctx, ".")
-	inside := func(dir string) bool { return strings.HasPrefix(dir, own+"/") }
+	inside := func(dir string) bool { return strings.HasPrefix(dir+"/", own+"/") }
 	if strings.Contains(own, "node_modules/") {
 		contents.NodeModules = nil
 	}
 	contents.NodeModules = append(contents.NodeModules, slices.DeleteFunc(whole.NodeModules, inside)...)
-	contents.SitePackages = slices.Compact(slices.Sorted(slices.Values(append(contents.SitePackages, whole.SitePackages...))))
+	contents.SitePackages = append(contents.SitePackages, slices.DeleteFunc(whole.SitePackages, inside)...)
 	return contents, err
 }
 

@@ -127,6 +127,7 @@ func TestUnreadEntryMakesTheScanIncomplete(t *testing.T) {
 		"broken import":       {"-- main.js --\nimport './b.js'\n-- b.js --\nconst = = ;\n", true},
 		"broken bystander":    {"-- main.js --\n1\n-- b.py --\ndef f(:\n", false},
 		"entry not yet built": {"-- src/main.ts --\nlet a: number = 1\n", false},
+		"nothing to read":     {"-- README.md --\n", true},
 		"another language":    {"-- src/main.rs --\nfn main() {}\n", true},
 	} {
 		_, steps := inspect(t, Input{Tree: folder(t, test.archive), Entry: "main.js"}, config.Settings{})

@@ -50,7 +50,7 @@ type Result struct {
 	// Parsed counts source files, and Unread names those that were not parsed, and why.
 	Parsed int
 	Unread []string
-	// UnreadEntry holds those of Unread that the server starts from or imports.
+	// UnreadEntry holds those of Unread that the server starts from or imports, or all source when none was parsed.
 	UnreadEntry []string
 }
 
@@ -108,6 +108,7 @@ func Read(ctx context.Context, in Input) (Result, error) {
 	r.readAll(ctx, in.Files, true)
 
 	var all reading
+	var unreadSource []string
 	for i, file := range r.readings {
 		if i == 0 && reachedFromEntry > 0 && file.err == nil && !file.parsed {
 			file.err = errors.New("not source in a language that cordon parses")
@@ -116,6 +117,8 @@ func Read(ctx context.Context, in Input) (Result, error) {
 			result.Unread = append(result.Unread, fmt.Sprintf("%s (%v)", file.name, file.err))
 			if i < reachedFromEntry {
 				result.UnreadEntry = result.Unread
+			} else if languageByName(file.name) >= foreign {
+				unreadSource = append(unreadSource, result.Unread[len(result.Unread)-1])
 			}
 		} else if file.parsed {
 			result.Parsed++
@@ -124,6 +127,9 @@ func Read(ctx context.Context, in Input) (Result, error) {
 			all.note(fact.Line, fact)
 		}
 		result.Instructions = cmp.Or(result.Instructions, file.instructions)
+	}
+	if result.Parsed == 0 && result.UnreadEntry == nil {
+		result.UnreadEntry = unreadSource
 	}
 	tools, complete := r.tools()
 	if !complete {

@@ -44,7 +44,7 @@ func (c *collector) read(name string) (sheet, bool) {
 	var s sheet
 	data, err := c.Tree.Read(name, formats[at].limit)
 	if err == nil {
-		s, err = formats[at].parse(file{c.Tree, name, data})
+		s, err = formats[at].parse(file{c.Tree, name, asMeant(data)})
 	}
 	if err != nil {
 		c.Unread = append(c.Unread, fmt.Sprintf("%s (%v)", short, err))
@@ -107,15 +107,20 @@ func (c *collector) addChosen() {
 	if len(c.Resolved) > 0 && !c.Installed {
 		c.Sources = append(c.Sources, "the registry's metadata")
 	}
+	var s sheet
 	for _, p := range c.Resolved {
-		p.Name = normalName(p.Ecosystem, p.Name)
-		if p.PURL = purl(p); !c.isOwn(p) {
-			c.add(p)
-			if known := c.byPURL[p.PURL]; p.Private {
-				known.Supplier = cmp.Or(known.Supplier, evidence.OtherRegistry)
-			} else {
-				known.Supplier, known.From = evidence.PublicRegistry, ""
-			}
+		e := entry{Package: p, keys: []string{p.Label()}, needs: p.Needs}
+		e.Name, e.Needs = normalName(p.Ecosystem, p.Name), nil
+		s.resolved = append(s.resolved, e)
+	}
+	c.merge(s, func(evidence.Package) bool { return true })
+	for _, e := range s.resolved {
+		switch known := c.byPURL[e.PURL]; {
+		case known == nil:
+		case e.Private:
+			known.Supplier = cmp.Or(known.Supplier, evidence.OtherRegistry)
+		default:
+			known.Supplier, known.From = evidence.PublicRegistry, ""
 		}
 	}
 }
@@ -186,7 +191,10 @@ func (c *collector) addWanted(s sheet) {
 			*known[0], c.byPURL[p.PURL] = p, known[0]
 		case !slices.ContainsFunc(known, func(k *evidence.Package) bool { return k.Direct }):
 			k := known[0]
-			k.Direct, k.Supplier, k.From, k.Place = true, cmp.Or(k.Supplier, p.Supplier), cmp.Or(k.From, p.From), cmp.Or(k.Place, p.Place)
+			k.Direct, k.Place = true, cmp.Or(k.Place, p.Place)
+			if p.Supplier != evidence.PublicRegistry {
+				k.Supplier, k.From = p.Supplier, cmp.Or(k.From, p.From)
+			}
 		}
 	}
 }

@@ -14,6 +14,20 @@ import (
 	"cordon/internal/vet/evidence"
 )
 
+// asMeant undoes what an old editor or a copy from a page does to a file, and keeps its lines.
+func asMeant(data []byte) []byte {
+	if !bytes.Contains(data, []byte("\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
+	if bytes.Contains(data, []byte("\u00a0")) {
+		data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))
+	}
+	if fenced, ok := bytes.CutSuffix(bytes.TrimSpace(data), []byte("```")); ok && bytes.HasPrefix(fenced, []byte("```")) {
+		return fenced[max(bytes.IndexByte(fenced, '\n'), 0):]
+	}
+	return data
+}
+
 // An object is decoded JSON or TOML. A field of the wrong type reads as absent, as it does for package managers.
 type object map[string]any
 

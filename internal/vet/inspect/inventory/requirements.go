@@ -47,7 +47,7 @@ func (r *requirements) read(f file) {
 	r.seen = append(r.seen, f.name)
 	var statement strings.Builder
 	number, start, inVia := 0, 1, false
-	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", " ", "\u00a0", " ").Replace(string(f.data)) + "\n\n") {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", " ").Replace(string(f.data)) + "\n\n") {
 		number++
 		code, comment, _ := strings.Cut(" "+line, " #")
 		code, continued := strings.CutSuffix(strings.TrimSpace(code), `\`)
@@ -99,7 +99,7 @@ func (r *requirements) include(from file, name string) {
 		r.unread = append(r.unread, fmt.Sprintf("%s (%v)", name, err))
 		return
 	}
-	r.read(file{from.tree, name, data})
+	r.read(file{from.tree, name, asMeant(data)})
 }
 
 func (r *requirements) want(f file, text string, line int) {

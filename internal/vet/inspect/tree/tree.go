@@ -40,6 +40,11 @@ func (t *Tree) open(name string) (*os.File, error) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if _, notLink := t.root.Readlink(name); notLink == nil {
+			err = errors.New("a link that leads outside or nowhere")
+		}
+	}
 	return file, err
 }
 
@@ -95,7 +100,7 @@ func (t *Tree) Entries(dir string) ([]fs.DirEntry, error) {
 
 // Contents is what a walk found.
 type Contents struct {
-	// Files holds the regular files outside installed dependencies.
+	// Files holds the regular files outside installed dependencies, and the links that cannot be followed.
 	Files []string
 	// NodeModules and SitePackages are the folders of installed dependencies.
 	NodeModules, SitePackages []string
@@ -141,7 +146,8 @@ func (t *Tree) walk(ctx context.Context, dir string, depth int, found *Contents)
 			found.Files = append(found.Files, name)
 		case entry.Type()&fs.ModeSymlink != 0:
 			if _, err := t.root.Stat(name); err != nil {
-				found.Unread = append(found.Unread, name+" (a link that leads outside or nowhere)")
+				// Whoever reads it gets the error, and reports it.
+				found.Files = append(found.Files, name)
 			}
 		case !entry.IsDir() || entry.Name() == ".git" || entry.Name() == "__pycache__":
 		case entry.Name() == "node_modules":
