@@ -44,6 +44,7 @@ func main() {
 				}
 				fmt.Printf("%-8s %-10s %-10s %-5s %s\n", t.server, w.client, w.revision, w.command, outcome)
 			}
+			r.Run(r.Binary, "servers", "remove", t.server)
 		}
 		fmt.Println(failed, "failed")
 		return failed == 0
