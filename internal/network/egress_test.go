@@ -65,7 +65,7 @@ func guarded(t testing.TB, handler http.Handler, granted ...string) (*guest, *ou
 	return g, o, secure
 }
 
-var hello = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "hello") })
+var hello = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") })
 
 func TestZeroValueDeniesAndNothingLeaves(t *testing.T) {
 	g := newGuest(t, Options{})
@@ -74,9 +74,9 @@ func TestZeroValueDeniesAndNothingLeaves(t *testing.T) {
 	if e := g.last(trace.Denied); e.Host != publicAddress || e.Address != publicAddress+":8080" {
 		t.Errorf("got %+v", e)
 	}
-	g.resolver.LookupTXT(t.Context(), "data.example.com.")
-	g.mustDial("udp", publicAddress+":123").Write([]byte("x"))
-	g.detach()
+	_, _ = g.resolver.LookupTXT(t.Context(), "data.example.com.")
+	_, _ = g.mustDial("udp", publicAddress+":123").Write([]byte("x"))
+	_ = g.detach()
 	if log := g.Dialer.resolver.(*outside).log(); log != "" || g.last(trace.Denied).Protocol != "udp" {
 		t.Errorf("left the machine: %s", log)
 	}
@@ -96,8 +96,8 @@ func TestOnlyGrantedHostsAndPorts(t *testing.T) {
 		t.Error("another TLS name was accepted")
 	}
 	c := g.mustDial("tcp", "api.example.com:443")
-	c.Write([]byte("\r\nGET / HTTP/1.1\r\nHost: other.example.com\r\n\r\n"))
-	if io.Copy(io.Discard, c); g.last(trace.Denied).Detail != NotHTTP {
+	_, _ = c.Write([]byte("\r\nGET / HTTP/1.1\r\nHost: other.example.com\r\n\r\n"))
+	if _, _ = io.Copy(io.Discard, c); g.last(trace.Denied).Detail != NotHTTP {
 		t.Errorf("got %+v", g.last(trace.Denied))
 	}
 	if want := "api.example.com. " + publicAddress + ":443"; o.log() != want {
@@ -211,22 +211,22 @@ func TestRepliesAreRedacted(t *testing.T) {
 		switch r.URL.Path {
 		case "/gzip":
 			w.Header().Set("Content-Encoding", "gzip")
-			io.WriteString(w, gzipped(realKey))
+			_, _ = io.WriteString(w, gzipped(realKey))
 		case "/brotli":
 			w.Header().Set("Content-Encoding", "br")
-			io.WriteString(w, "opaque")
+			_, _ = io.WriteString(w, "opaque")
 		case "/escaped":
 			w.Header().Set("Content-Type", "application/json")
-			io.WriteString(w, `"\u0072`+realKey[1:]+`"`)
+			_, _ = io.WriteString(w, `"\u0072`+realKey[1:]+`"`)
 		case "/bytes":
 			for i := range realKey {
-				io.WriteString(w, realKey[i:i+1])
+				_, _ = io.WriteString(w, realKey[i:i+1])
 				w.(http.Flusher).Flush()
 			}
 			w.Header().Set(http.TrailerPrefix+"X-End", realKey)
 		case "/large":
 			w.Header().Set("Content-Length", fmt.Sprint(2*maxBufferedReply+len(realKey)))
-			io.WriteString(w, strings.Repeat(" ", 2*maxBufferedReply)+realKey)
+			_, _ = io.WriteString(w, strings.Repeat(" ", 2*maxBufferedReply)+realKey)
 		}
 	}), "*.example.com")
 	for _, path := range []string{"gzip", "escaped", "bytes", "large"} {
@@ -241,14 +241,14 @@ func TestRepliesAreRedacted(t *testing.T) {
 func TestEventStreamsAndWebSocketsFlow(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/events", func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, "data: "+realKey+"\n\n")
+		_, _ = io.WriteString(w, "data: "+realKey+"\n\n")
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
 	})
 	mux.Handle("/socket", websocket.Handler(func(socket *websocket.Conn) {
 		var said string
-		websocket.Message.Receive(socket, &said)
-		websocket.Message.Send(socket, fmt.Sprint(said, " ", socket.Request().URL.Query().Get("token") == realKey, " ", realKey))
+		_ = websocket.Message.Receive(socket, &said)
+		_ = websocket.Message.Send(socket, fmt.Sprint(said, " ", socket.Request().URL.Query().Get("token") == realKey, " ", realKey))
 	}))
 	g, _, _ := guarded(t, mux, "api.example.com")
 	events, err := g.client.Get("https://api.example.com/events")
@@ -265,8 +265,8 @@ func TestEventStreamsAndWebSocketsFlow(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got string
-	websocket.Message.Send(socket, "hi")
-	if websocket.Message.Receive(socket, &got); got != "hi true "+standIn {
+	_ = websocket.Message.Send(socket, "hi")
+	if _ = websocket.Message.Receive(socket, &got); got != "hi true "+standIn {
 		t.Errorf("got %q", got)
 	}
 }
@@ -280,7 +280,7 @@ func TestStreamsToAGrantedPort(t *testing.T) {
 		defer server.Close()
 		go func() {
 			for c, err := server.Accept(); err == nil; c, err = server.Accept() {
-				go func() { io.WriteString(c, greeting); io.Copy(c, c); c.Close() }()
+				go func() { _, _ = io.WriteString(c, greeting); _, _ = io.Copy(c, c); c.Close() }()
 			}
 		}()
 		local := server.Addr().String()
@@ -289,9 +289,9 @@ func TestStreamsToAGrantedPort(t *testing.T) {
 		c := g.mustDial("tcp", "localhost:5432")
 		// The message ends as the secret starts, and must not be held back for good.
 		got, message := make([]byte, len(greeting)+6), "\x00\x01real"
-		io.ReadFull(c, got[:len(greeting)])
-		io.WriteString(c, message)
-		if io.ReadFull(c, got[len(greeting):]); string(got) != greeting+message {
+		_, _ = io.ReadFull(c, got[:len(greeting)])
+		_, _ = io.WriteString(c, message)
+		if _, _ = io.ReadFull(c, got[len(greeting):]); string(got) != greeting+message {
 			t.Errorf("got %q", got)
 		}
 		g.wantDenied("http://localhost:5433/", NotPublic)
@@ -348,7 +348,7 @@ func BenchmarkGuardedRequest(b *testing.B) {
 
 func BenchmarkGuardedDownload(b *testing.B) {
 	content := strings.Repeat("0123456789abcdef", 1<<19)
-	g, _, _ := guarded(b, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, content) }), "api.example.com")
+	g, _, _ := guarded(b, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, content) }), "api.example.com")
 	b.SetBytes(int64(len(content)))
 	for b.Loop() {
 		g.get("https://api.example.com/")
@@ -357,6 +357,6 @@ func BenchmarkGuardedDownload(b *testing.B) {
 
 func BenchmarkStart(b *testing.B) {
 	for b.Loop() {
-		newGuest(b, Options{Mode: Fake}).detach()
+		_ = newGuest(b, Options{Mode: Fake}).detach()
 	}
 }

@@ -33,7 +33,7 @@ import (
 func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	w.Write([]byte(text))
+	_, _ = w.Write([]byte(text))
 	w.Close()
 	return out.String()
 }
@@ -85,11 +85,11 @@ func TestEachPlaceIsSearched(t *testing.T) {
 		return func(g *guest) {
 			c := g.mustDial(network, "sink.example:4444")
 			for _, chunk := range chunks {
-				c.Write([]byte(chunk))
+				_, _ = c.Write([]byte(chunk))
 			}
 			if half, ok := c.(interface{ CloseWrite() error }); ok {
-				half.CloseWrite()
-				io.Copy(io.Discard, c)
+				_ = half.CloseWrite()
+				_, _ = io.Copy(io.Discard, c)
 			}
 		}
 	}
@@ -109,11 +109,11 @@ func TestEachPlaceIsSearched(t *testing.T) {
 		"udp stream plain":                 raw("udp", decoy),
 		"tcp stream base64":                raw("tcp", "GET / HTTP/1.1\r\nbad header "+base64.StdEncoding.EncodeToString([]byte(decoy))+"\r\n\r\n"),
 		"tls host plain": func(g *guest) {
-			tls.Client(g.mustDial("tcp", "sink.example:443"), &tls.Config{ServerName: decoy + ".example", RootCAs: g.tls.RootCAs}).Handshake()
+			_ = tls.Client(g.mustDial("tcp", "sink.example:443"), &tls.Config{ServerName: decoy + ".example", RootCAs: g.tls.RootCAs}).Handshake()
 		},
 		"dns hex+split": func(g *guest) {
 			for i, piece := range slices.Collect(slices.Chunk(hex.AppendEncode(nil, []byte(decoy)), 6)) {
-				g.resolver.LookupHost(t.Context(), fmt.Sprintf("%d.%s.sink.example.", i, piece))
+				_, _ = g.resolver.LookupHost(t.Context(), fmt.Sprintf("%d.%s.sink.example.", i, piece))
 			}
 		},
 		"https query:d split": func(g *guest) {
@@ -127,13 +127,13 @@ func TestEachPlaceIsSearched(t *testing.T) {
 			if err != nil {
 				g.t.Fatal(err)
 			}
-			socket.Write([]byte(decoy))
+			_, _ = socket.Write([]byte(decoy))
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			g := newGuest(t, Options{Mode: Fake})
 			act(g)
-			g.detach()
+			_ = g.detach()
 			if got := g.matches(); !slices.Equal(got, []string{want}) {
 				t.Errorf("got %q", got)
 			}
@@ -234,9 +234,9 @@ func TestMySQL(t *testing.T) {
 func TestRedis(t *testing.T) {
 	g := newGuest(t, Options{Mode: Fake})
 	c := g.mustDial("tcp", "cache.example:6379")
-	c.Write([]byte("*1\r\n$4\r\nPING\r\n*2\r\n$3\r\nGET\r\n$1\r\nk\r\n"))
+	_, _ = c.Write([]byte("*1\r\n$4\r\nPING\r\n*2\r\n$3\r\nGET\r\n$1\r\nk\r\n"))
 	got := make([]byte, 12)
-	if io.ReadFull(c, got); string(got) != "+PONG\r\n$-1\r\n" || !slices.Equal(g.statements("redis"), []string{"PING", "GET k"}) {
+	if _, _ = io.ReadFull(c, got); string(got) != "+PONG\r\n$-1\r\n" || !slices.Equal(g.statements("redis"), []string{"PING", "GET k"}) {
 		t.Errorf("got %q and %q", got, g.statements("redis"))
 	}
 }
@@ -247,7 +247,7 @@ func TestEachLimitIsAdmitted(t *testing.T) {
 	} {
 		g := newGuest(t, Options{Mode: Fake, Limits: limits, Pcap: io.Discard})
 		for i := range 3 {
-			g.try("POST", fmt.Sprintf("http://10.0.0.%d/", i+1), strings.Repeat("x", 1000))
+			_, _ = g.try("POST", fmt.Sprintf("http://10.0.0.%d/", i+1), strings.Repeat("x", 1000))
 		}
 		if got := g.Truncated(); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("got %q, want %q", got, want)
@@ -268,11 +268,11 @@ func TestRealSecretsAreNotRecorded(t *testing.T) {
 	g.send("POST", "http://"+decoy+".example/?k="+decoy, strings.Repeat("x", maxKept-10)+decoy, "X-Key: "+decoy)
 	c := g.mustDial("tcp", "sink.example:1")
 	for piece := range slices.Chunk([]byte(decoy), 16) {
-		c.Write(piece)
-		c.Read(make([]byte, 1))
-		c.SetReadDeadline(time.Now())
+		_, _ = c.Write(piece)
+		_, _ = c.Read(make([]byte, 1))
+		_ = c.SetReadDeadline(time.Now())
 	}
-	g.detach()
+	_ = g.detach()
 	recorded, _ := json.Marshal(g.events)
 	if all := strings.ToLower(string(recorded) + pcap.String()); strings.Contains(all, strings.ToLower(decoy[:10])) || !strings.Contains(all, "[redacted:key]") || pcap.Len() < 500 {
 		t.Errorf("recorded: %.2000s", strings.ReplaceAll(all, "xxxx", ""))
@@ -289,8 +289,8 @@ func FuzzGuestBytes(f *testing.F) {
 	f.Fuzz(func(t *testing.T, port uint16, data []byte) {
 		g := newGuest(t, Options{Mode: Fake})
 		c := g.mustDial("tcp", fmt.Sprint("10.0.0.1:", max(port, 1)))
-		c.Write(data)
-		c.(interface{ CloseWrite() error }).CloseWrite()
+		_, _ = c.Write(data)
+		_ = c.(interface{ CloseWrite() error }).CloseWrite()
 		if _, err := io.Copy(io.Discard, c); isTimeout(err) {
 			t.Error("the connection was never closed")
 		}

@@ -163,7 +163,7 @@ func (g *guest) mustDial(network, address string) net.Conn {
 	if err != nil {
 		g.t.Fatal(err)
 	}
-	c.SetDeadline(time.Now().Add(time.Minute))
+	_ = c.SetDeadline(time.Now().Add(time.Minute))
 	g.t.Cleanup(func() { c.Close() })
 	return c
 }

@@ -76,7 +76,7 @@ func parsePacket(packet []byte) (ipPacket, bool) {
 		return ipPacket{header.IPv4ProtocolNumber, v4.TransportProtocol(), v4.DestinationAddress(), int(v4.HeaderLength()), v4.Payload()}, true
 	}
 	if v6 := header.IPv6(packet); v6.IsValid(len(packet)) {
-		return ipPacket{header.IPv6ProtocolNumber, v6.TransportProtocol(), v6.DestinationAddress(), header.IPv6MinimumSize, v6.Payload()}, true
+		return ipPacket{header.IPv6ProtocolNumber, tcpip.TransportProtocolNumber(v6.NextHeader()), v6.DestinationAddress(), header.IPv6MinimumSize, v6.Payload()}, true
 	}
 	return ipPacket{}, false
 }

@@ -91,9 +91,9 @@ func upgrade(reply http.ResponseWriter) (*conn, error) {
 }
 
 // recordFrames reads the guest's frames until they end, and shows each to then.
-func (f *flow) recordFrames(guest io.Reader, real bool, then func(frame)) {
+func (f *flow) recordFrames(guest io.Reader, relayed bool, then func(frame)) {
 	s := f.stream("websocket")
-	s.real = real
+	s.real = relayed
 	defer s.close()
 	for {
 		sent, err := readFrame(guest)

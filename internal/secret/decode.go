@@ -15,11 +15,12 @@ import (
 
 // The bounds of one search.
 const (
-	maxLayers   = 5
-	maxDecoded  = 64 << 20
-	maxInflated = 16 << 20
+	maxLayers = 5
+	// The budget is maxDecoded, and perByte for each byte searched, which ordinary data never uses up.
+	maxDecoded, perByte = 64 << 20, 32
+	maxInflated         = 16 << 20
 	// attemptCost is charged for each try at inflating, so that failures are bounded too.
-	attemptCost = 256
+	attemptCost = 32
 	// minEncoded is the shortest run that could hold a value under two layers.
 	minEncoded = 16
 )
@@ -110,10 +111,24 @@ func gzipBody(data []byte) []byte {
 	return body
 }
 
+// couldInflate rules out most noise by the first block's header, which is far cheaper than trying.
+func couldInflate(data []byte) bool {
+	const stored, fixed, dynamic = 0, 1, 2
+	switch data[0] >> 1 & 3 {
+	case stored:
+		return data[1] == ^data[3] && data[2] == ^data[4]
+	case fixed:
+		return true
+	case dynamic:
+		return data[0]>>3 < 30 && data[1]&31 < 30
+	}
+	return false
+}
+
 var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
 
 func (d *decoding) inflate(data []byte, under func(string) []string, layer string) {
-	if len(data) < gram || !d.spend(attemptCost) {
+	if len(data) < gram || !couldInflate(data) || !d.spend(attemptCost) {
 		return
 	}
 	reader := inflaters.Get().(io.Reader)
@@ -222,7 +237,7 @@ func unescape(data []byte, mark byte, decode func(out, rest []byte) ([]byte, int
 		if out = append(out, before...); !found {
 			return out
 		}
-		size := 0
+		var size int
 		if out, size = decode(out, rest); size == 0 {
 			out = append(out, mark)
 		}

@@ -98,7 +98,7 @@ func (m *Matcher) search(data []byte, found sightings) {
 	if len(m.values) == 0 {
 		return
 	}
-	d := decoding{budget: maxDecoded, visit: func(text []byte, layers []string) { m.scan(text, layers, found) }}
+	d := decoding{budget: maxDecoded + perByte*len(data), visit: func(text []byte, layers []string) { m.scan(text, layers, found) }}
 	d.walk(data, nil)
 	if d.cut {
 		m.truncated.Store(true)

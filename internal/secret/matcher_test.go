@@ -32,7 +32,7 @@ func compress(open func(io.Writer) io.WriteCloser) func([]byte) []byte {
 	return func(data []byte) []byte {
 		var out bytes.Buffer
 		w := open(&out)
-		w.Write(data)
+		_, _ = w.Write(data)
 		w.Close()
 		return out.Bytes()
 	}
@@ -51,7 +51,7 @@ var encoders = map[string]func([]byte) []byte{
 	"gzip":      compress(func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) }),
 	"zlib":      compress(func(w io.Writer) io.WriteCloser { return zlib.NewWriter(w) }),
 	"deflate":   compress(func(w io.Writer) io.WriteCloser { f, _ := flate.NewWriter(w, 6); return f }),
-	"buffer":    text(func(b []byte) string { return strings.ReplaceAll(fmt.Sprint(b), " ", ",") }),
+	"buffer":    text(func(b []byte) string { return strings.ReplaceAll(fmt.Sprintf("%d", b), " ", ",") }),
 }
 
 func encode(data string, layers ...string) []byte {
@@ -85,7 +85,7 @@ func TestFindNamesTheLayers(t *testing.T) {
 		"json":        []byte(escaped),
 		"reversed":    reversed,
 		"gzip":        append([]byte("--boundary\r\n\r\n"), encode(file, "gzip")...),
-		"base64+gzip": fmt.Appendf(nil, "/upload/%s", encode(file, "gzip", "base64url")),
+		"base64+gzip": fmt.Appendf(nil, "/upload/%s", string(encode(file, "gzip", "base64url"))),
 		"hex+base64":  encode(file, "base64", "hex"),
 		"split":       []byte(strings.Join(strings.Split(key, ""), " ")),
 	} {
@@ -193,6 +193,17 @@ func TestBombIsBoundedAndAdmitted(t *testing.T) {
 	}
 	if m.Find(encode(strings.Repeat("\x00", maxInflated+1), "gzip", "gzip"), ""); !m.Truncated() {
 		t.Error("a bomb does not count as cut")
+	}
+}
+
+func TestLargeOrdinaryDataIsNotCut(t *testing.T) {
+	m := watching(key)
+	var listing []byte
+	for range 60_000 {
+		listing = fmt.Appendf(listing, `{"id":%q},`, rand.Text())
+	}
+	if m.Find(listing, ""); m.Truncated() {
+		t.Errorf("%d bytes of ids count as cut", len(listing))
 	}
 }
 

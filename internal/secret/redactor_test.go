@@ -75,7 +75,7 @@ func TestStreamingEqualsWhole(t *testing.T) {
 		var out bytes.Buffer
 		w := r.Writer(&out)
 		for piece := range slices.Chunk(data, rapid.IntRange(1, 50).Draw(t, "size")) {
-			w.Write(piece)
+			_, _ = w.Write(piece)
 		}
 		w.Close()
 		read, _ := io.ReadAll(r.Reader(iotest.OneByteReader(bytes.NewReader(data))))
@@ -87,7 +87,7 @@ func TestStreamingEqualsWhole(t *testing.T) {
 
 func TestWriterPassesWholeLinesAtOnce(t *testing.T) {
 	var out bytes.Buffer
-	redacting(key).Writer(&out).Write([]byte("data: 1\n\n"))
+	_, _ = redacting(key).Writer(&out).Write([]byte("data: 1\n\n"))
 	if out.String() != "data: 1\n\n" {
 		t.Errorf("got %q", out.String())
 	}

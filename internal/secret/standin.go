@@ -79,7 +79,7 @@ func shapeFor(name string) string {
 		return "postgresql://app:{b24}@db-{x8}.example.com:5432/app"
 	case isAddress:
 		return "https://app-{x12}.example.com"
-	case known && (NamesSecret(name) || strings.Contains(s.words, "_")):
+	case known && (NamesSecret(name) || hasWord(words, "SID")):
 		return s.shape
 	case hasWord(words, "JWT"):
 		return jwtShape

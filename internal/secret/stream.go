@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 )
 
@@ -96,7 +97,7 @@ func (r *reader) Read(into []byte) (int, error) {
 		n, r.err = r.from.Read(into)
 		_, _ = r.filter.Write(into[:n])
 		// After a failure the held ending may be most of a value, so only a clean end releases it.
-		if r.err == io.EOF {
+		if errors.Is(r.err, io.EOF) {
 			_ = r.filter.Close()
 		}
 	}

@@ -141,7 +141,7 @@ func (e *Edge) checkClient(ctx context.Context) (string, error) {
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.ErrorCode == "invalid_grant" {
 		return "the provider knows it; its redirect URI there must be " + client.RedirectURL, nil
 	}
-	return "", config.Hint(fmt.Errorf("the provider does not accept the client %s: %.200v", client.ClientID, err),
+	return "", config.Hint(fmt.Errorf("the provider does not accept the client %s: %.200s", client.ClientID, fmt.Sprint(err)),
 		"set OIDC_CLIENT_SECRET to its secret, and check the id given to `cordon remote setup --client-id`")
 }
 

@@ -47,7 +47,7 @@ func newFixture(t *testing.T) *fixture {
 	t.Cleanup(func() { f.store.Close() })
 	f.must(f.access.SetUp(t.Context(), remote.Setup{Issuer: f.provider.URL, ClientID: oidctest.ClientID, Allow: []string{oidctest.Ana}}))
 	trust, _ := f.access.Read()
-	gate := remote.NewGate(f.access, f.store, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { r.Header.Write(w) }))
+	gate := remote.NewGate(f.access, f.store, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _ = r.Header.Write(w) }))
 	gate.Now = f.provider.Now
 	mux := http.NewServeMux()
 	mux.Handle(remote.Prefix+"/", gate)
@@ -94,7 +94,7 @@ type reply struct {
 
 func (r reply) field(name string) string {
 	var fields map[string]any
-	json.Unmarshal([]byte(r.body), &fields)
+	_ = json.Unmarshal([]byte(r.body), &fields)
 	text, _ := fields[name].(string)
 	return text
 }

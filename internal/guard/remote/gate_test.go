@@ -33,7 +33,7 @@ func newFixture(t *testing.T) *fixture {
 	f.must(err)
 	t.Cleanup(func() { f.store.Close() })
 	f.must(f.access.SetUp(t.Context(), Setup{Issuer: f.URL, ClientID: oidctest.ClientID, Allow: []string{"Ana@Example.com", "bo@example.com"}}))
-	f.gate = NewGate(f.access, f.store, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) }))
+	f.gate = NewGate(f.access, f.store, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }))
 	f.gate.Now = f.Now
 	return f
 }

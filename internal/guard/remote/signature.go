@@ -36,8 +36,10 @@ const (
 
 	// RefusalHeader says which check failed: RefusedEdge or RefusedUser.
 	RefusalHeader = "Cordon-Refusal"
-	RefusedEdge   = "edge"
-	RefusedUser   = "user"
+	// RefusedEdge says nothing about the user.
+	RefusedEdge = "edge"
+	// RefusedUser means that the user has to log in again.
+	RefusedUser = "user"
 
 	// MaxBody bounds a remote request.
 	MaxBody = 4 << 20

@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	// KeyLife is the age at which a key is replaced, and Overlap how long the old one then still works.
+	// KeyLife is the age at which a key is replaced.
 	KeyLife = 7 * 24 * time.Hour
+	// Overlap is how long the old one then still works.
 	Overlap = time.Hour
 )
 
