@@ -6,20 +6,23 @@ import (
 	"cordon/internal/vet/evidence"
 )
 
-// applicable gives each advisory the path that pulls its package in. It drops a malware record for a
-// package that did not come from the registry, since the record is about the name's owner there.
+// applicable gives each advisory the path that pulls its package in. A malware record is about the name's owner in
+// the public registry: it is dropped for a folder or a URL, and is only a warning for a registry that may be a mirror.
 func applicable(advisories []evidence.Advisory, packages []evidence.Package) []evidence.Advisory {
 	byPURL := make(map[string]*evidence.Package, len(packages))
 	for i := range packages {
 		byPURL[packages[i].PURL] = &packages[i]
 	}
 	advisories = slices.DeleteFunc(advisories, func(a evidence.Advisory) bool {
-		return a.Malware && byPURL[a.PURL].Supplier != evidence.PublicRegistry
+		return a.Malware && (byPURL[a.PURL].Supplier == evidence.Folder || byPURL[a.PURL].Supplier == evidence.URL)
 	})
 	const maxPath = 32
 	parents := shortestParents(packages, byPURL)
 	for i := range advisories {
 		a := &advisories[i]
+		if a.Malware && byPURL[a.PURL].Supplier == evidence.OtherRegistry {
+			a.Malware, a.Severity, a.Summary = false, "", "the public package of this name is malware, so check that your registry did not copy it"
+		}
 		for p := byPURL[a.PURL]; p != nil && len(a.Path) < maxPath; p = parents[p] {
 			a.Path = append(a.Path, p.Label())
 		}

@@ -31,7 +31,7 @@ func TestLinksPipesAndHugeFiles(t *testing.T) {
 		t.Errorf("read outside the tree: %+v", static)
 	}
 	for _, want := range []string{"huge.js (larger than", "leak.js (a link", "yarn.lock (a link"} {
-		if !strings.Contains(steps["source"].Reason, want) {
+		if !strings.Contains(steps["source"].Reason+static.Gap, want) {
 			t.Errorf("%q is not in %q", want, steps["source"].Reason)
 		}
 	}

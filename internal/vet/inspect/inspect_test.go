@@ -212,6 +212,11 @@ func TestMalwareAppliesOnlyToTheRegistrysPackage(t *testing.T) {
 	if a := static.Advisories; len(a) != 2 || !a[1].Malware {
 		t.Errorf("from the registry: %+v", a)
 	}
+	private := []evidence.Package{{Ecosystem: evidence.NPM, Name: "srv", Version: "1.0.0", Private: true}}
+	static, _ = inspect(t, Input{Tree: t.TempDir(), Resolved: private}, settings)
+	if a := static.Advisories; len(a) != 1 || a[0].Malware {
+		t.Errorf("from another registry: %+v", a)
+	}
 }
 
 func TestNothingLookedUpIsNotZeroAdvisories(t *testing.T) {

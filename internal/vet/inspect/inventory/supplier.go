@@ -21,6 +21,8 @@ func (r Registries) classify(p *evidence.Package) {
 		sameHost := func(mirror string) bool { u, err := url.Parse(mirror); return err == nil && u.Host == address.Host }
 		address.User, address.RawQuery = nil, ""
 		switch p.From = address.String(); {
+		case p.Supplier == evidence.URL && strings.Contains(address.Path, "/-/"):
+			// It is the tarball of a package with another name.
 		case slices.Contains(publicHosts, address.Host) || p.Supplier == evidence.PublicRegistry && slices.ContainsFunc(r.Mirrors, sameHost):
 			p.Supplier, p.From = evidence.PublicRegistry, ""
 		case p.Supplier == evidence.PublicRegistry:

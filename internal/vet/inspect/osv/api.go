@@ -29,19 +29,24 @@ const (
 	batchSize   = 1000
 	maxPages    = 100
 	maxReply    = 64 << 20
+	parallel    = 16
 	attempts    = 4
+	firstPause  = 150 * time.Millisecond
 	answersLast = time.Hour
 	lookupLimit = 45 * time.Second
 )
 
 type api struct {
 	base, cache string
-	// pause is the wait before the first retry; it doubles.
-	pause time.Duration
+	client      *http.Client
 }
 
 func newAPI(base, cacheDir string) *api {
-	return &api{base: base, cache: filepath.Join(cacheDir, "osv", "api-v1"), pause: 150 * time.Millisecond}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		ForceAttemptHTTP2: true, MaxIdleConnsPerHost: parallel, IdleConnTimeout: 10 * time.Second,
+	}
+	return &api{base: base, cache: filepath.Join(cacheDir, "osv", "api-v1"), client: &http.Client{Transport: transport, Timeout: 20 * time.Second}}
 }
 
 type query struct {
@@ -144,7 +149,7 @@ func (a *api) queryBatch(ctx context.Context, packages []evidence.Package) ([][]
 func (a *api) records(ctx context.Context, hits []hit) (records map[string]*Record, missing []string) {
 	records = map[string]*Record{}
 	var group errgroup.Group
-	group.SetLimit(16)
+	group.SetLimit(parallel)
 	for _, h := range hits {
 		if records[h.ID] != nil {
 			continue
@@ -170,7 +175,7 @@ func (a *api) records(ctx context.Context, hits []hit) (records map[string]*Reco
 
 // call retries what may pass: a broken connection, a rate limit, a server error.
 func (a *api) call(ctx context.Context, method, path string, body []byte, into any) error {
-	for attempt, pause := 1, a.pause; ; attempt, pause = attempt+1, pause*2 {
+	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, pause*2 {
 		retry, wait, err := a.try(ctx, method, path, body, into)
 		if err == nil || !retry || attempt == attempts {
 			return err
@@ -190,7 +195,7 @@ func (a *api) try(ctx context.Context, method, path string, body []byte, into an
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "cordon/"+config.Version())
-	response, err := (&http.Client{Timeout: 20 * time.Second}).Do(request)
+	response, err := a.client.Do(request)
 	if err != nil {
 		// No route, no name and no listener mean an offline machine, which should not have to wait.
 		failure, ok := errors.AsType[*net.OpError](err)

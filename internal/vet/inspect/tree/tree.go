@@ -98,6 +98,9 @@ func (t *Tree) Entries(dir string) ([]fs.DirEntry, error) {
 	return entries, err
 }
 
+// runFiles are what an earlier run left in the folder. They are full of decoys, and of other servers' tools.
+var runFiles = []string{"evidence.json", "events.jsonl", "transcript.jsonl", "network.pcap", "report.json", "report.html"}
+
 // Contents is what a walk found.
 type Contents struct {
 	// Files holds the regular files outside installed dependencies, and the links that cannot be followed.
@@ -134,13 +137,17 @@ func (t *Tree) walk(ctx context.Context, dir string, depth int, found *Contents)
 			return
 		}
 	}
-	inVenv := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "pyvenv.cfg" })
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}
+	inVenv, inRunFolder := has("pyvenv.cfg"), has("transcript.jsonl")
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		switch {
 		case ctx.Err() != nil || len(found.Files) >= MaxFiles:
 			return
 		case IsDistInfo(entry) && slices.Contains(found.SitePackages, dir):
+		case inRunFolder && slices.Contains(runFiles, entry.Name()):
 		case inVenv && depth > 0 && !strings.HasPrefix(strings.ToLower(entry.Name()), "lib"):
 		case entry.Type().IsRegular():
 			found.Files = append(found.Files, name)
