@@ -56,17 +56,6 @@ func (e *Entry) bound() {
 	e.Subject, e.Detail = safetext.Clip(e.Subject, maxSubject), safetext.Clip(e.Detail, MaxDetail)
 }
 
-// Begin writes e at once and gives it its ID. What e stands for must not happen if this fails. The
-// Generation comes with it, since a call needs both and has time for one statement.
-func (s *Store) Begin(e *Entry) (generation int64, err error) {
-	if err := s.intact(); err != nil {
-		return 0, err
-	}
-	e.bound()
-	err = s.begin.QueryRow(e.columns()...).Scan(&e.ID, &generation)
-	return generation, err
-}
-
 // Log queues e, to be written within moments. An entry that went through Begin is updated.
 func (s *Store) Log(e Entry) {
 	e.bound()

@@ -32,10 +32,14 @@ type Store struct {
 	file  fs.FileInfo
 	begin *sql.Stmt
 
-	mu       sync.Mutex
-	queue    []Entry
-	dropped  int
-	flushing *time.Timer
+	mu        sync.Mutex
+	queue     []Entry
+	dropped   int
+	flushing  *time.Timer
+	gathering *group
+	// beginMu is held while a group is written, and guards crowded: the last one had several entries.
+	beginMu sync.Mutex
+	crowded bool
 	// flushMu keeps batches in order, and guards written.
 	flushMu sync.Mutex
 	written int
