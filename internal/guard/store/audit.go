@@ -43,7 +43,10 @@ type Entry struct {
 	Duration time.Duration `json:"duration_ns,omitempty"`
 }
 
-const insertEntry = "INSERT INTO audit (time, ref, kind, server, user, subject, outcome, detail, micros) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+const (
+	entryColumns = "(time, ref, kind, server, user, subject, outcome, detail, micros)"
+	insertEntry  = "INSERT INTO audit " + entryColumns + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+)
 
 func (e *Entry) columns() []any {
 	return []any{stamp(e.Time), e.Ref, e.Kind, e.Server, e.User, e.Subject, e.Outcome, e.Detail, e.Duration.Microseconds()}

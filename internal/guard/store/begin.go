@@ -46,10 +46,11 @@ func (s *Store) lead(g *group) {
 	s.crowded = len(g.entries) > 1
 
 	if g.err = s.intact(); g.err == nil && s.crowded {
-		g.err = s.transact(func(tx *sql.Tx) error { return g.insert(tx.Stmt(s.begin)) })
+		g.err = s.transact(func(tx *sql.Tx) error { return s.insert(g.entries, tx.Stmt(s.begin), tx) })
 	} else if g.err == nil {
-		g.err = g.insert(s.begin)
+		g.err = s.insert(g.entries, s.begin, s.DB)
 	}
+	g.generation = s.generation
 	if g.err != nil {
 		for _, e := range g.entries {
 			e.ID = 0 // it was rolled back, and another entry will get that id
@@ -57,9 +58,26 @@ func (s *Store) lead(g *group) {
 	}
 }
 
-func (g *group) insert(statement *sql.Stmt) error {
-	for _, e := range g.entries {
-		if err := statement.QueryRow(e.columns()...).Scan(&e.ID, &g.generation); err != nil {
+// beginEntry inserts only under the generation that is expected, which is cheaper than returning the current one.
+const beginEntry = "INSERT INTO audit " + entryColumns + " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ? WHERE (SELECT n FROM generation) = ?"
+
+type querier interface {
+	QueryRow(query string, args ...any) *sql.Row
+}
+
+func (s *Store) insert(entries []*Entry, begin *sql.Stmt, in querier) error {
+	for len(entries) > 0 {
+		result, err := begin.Exec(append(entries[0].columns(), s.generation)...)
+		if err != nil {
+			return err
+		}
+		if inserted, _ := result.RowsAffected(); inserted == 0 {
+			err = in.QueryRow("SELECT n FROM generation").Scan(&s.generation)
+		} else {
+			entries[0].ID, err = result.LastInsertId()
+			entries = entries[1:]
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -37,9 +37,11 @@ type Store struct {
 	dropped   int
 	flushing  *time.Timer
 	gathering *group
-	// beginMu is held while a group is written, and guards crowded: the last one had several entries.
-	beginMu sync.Mutex
-	crowded bool
+	// beginMu is held while a group is written, and guards what the last one found: whether it
+	// had several entries, and the Generation.
+	beginMu    sync.Mutex
+	crowded    bool
+	generation int64
 	// flushMu keeps batches in order, and guards written.
 	flushMu sync.Mutex
 	written int
@@ -87,7 +89,7 @@ func (s *Store) open() (err error) {
 	if s.file, err = os.Stat(s.path); err != nil {
 		return err
 	}
-	s.begin, err = s.DB.Prepare(insertEntry + " RETURNING id, (SELECT n FROM generation)")
+	s.begin, err = s.DB.Prepare(beginEntry)
 	return err
 }
 
