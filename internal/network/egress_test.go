@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"net/textproto"
 	"strings"
 	"testing"
 
@@ -295,6 +296,40 @@ func TestStreamsToAGrantedPort(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 		g.wantDenied("http://localhost:5433/", NotPublic)
+	}
+}
+
+func TestBadEscapesPassAsSent(t *testing.T) {
+	const target = "/a%=1%%3E?b=%"
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	go func() {
+		for c, err := server.Accept(); err == nil; c, err = server.Accept() {
+			line, _ := textproto.NewReader(bufio.NewReader(c)).ReadLine()
+			fmt.Fprintf(c, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s", len(line), line)
+			c.Close()
+		}
+	}()
+	g, o, _ := guarded(t, hello, "api.example.com")
+	o.servers[publicAddress+":80"] = server.Addr().String()
+	g.SetMode(Fake)
+	for _, host := range []string{"fake.example", "api.example.com"} {
+		c := g.mustDial("tcp", host+":80")
+		for range 2 {
+			fmt.Fprintf(c, "GET %s HTTP/1.1\r\nHost: %s\r\n\r\n", target, host)
+			in, err := http.ReadResponse(bufio.NewReader(c), nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			body, _ := io.ReadAll(in.Body)
+			in.Body.Close()
+			if e := g.last(trace.HTTP); in.StatusCode != http.StatusOK || e.Request.URL != "http://"+host+target || e.Real && string(body) != "GET "+target+" HTTP/1.1" {
+				t.Errorf("%s: got %s %s, recorded as %s", host, in.Status, body, e.Request.URL)
+			}
+		}
 	}
 }
 

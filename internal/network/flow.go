@@ -20,7 +20,10 @@ import (
 	"cordon/internal/trace"
 )
 
-const dnsPort = 53
+const (
+	dnsPort       = 53
+	methodLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ-"
+)
 
 // A flow is one connection of the guest, or its datagrams between two ports.
 type flow struct {
@@ -194,7 +197,7 @@ func (c *conn) startsTLS() bool {
 // startsHTTP looks for a method and a target.
 func (c *conn) startsHTTP() bool {
 	head := c.head()
-	target := bytes.TrimLeft(head, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-")
+	target := bytes.TrimLeft(head, methodLetters)
 	line, _, whole := bytes.Cut(target, []byte("\n"))
 	if len(target) == len(head) || !bytes.HasPrefix(target, []byte(" ")) {
 		return false

@@ -68,7 +68,7 @@ func (f *flow) forward(reply http.ResponseWriter, r *http.Request, grant policy.
 func (f *flow) outgoing(ctx context.Context, r *http.Request, sent io.Writer, redacting bool) *http.Request {
 	out := r.Clone(ctx)
 	out.RequestURI, out.Close, out.Trailer, out.Body = "", false, nil, nil
-	out.URL.Scheme, out.URL.Host, out.URL.User, out.URL.Opaque = f.protocol, net.JoinHostPort(f.host, strconv.Itoa(f.port())), nil, ""
+	out.URL.Scheme, out.URL.Host, out.URL.User = f.protocol, net.JoinHostPort(f.host, strconv.Itoa(f.port())), nil
 	if r.ContentLength != 0 {
 		out.Body = io.NopCloser(io.TeeReader(r.Body, sent))
 	}

@@ -98,7 +98,10 @@ func (c *webConn) Read(into []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.handling == 0 && !c.http2 {
-		c.unclaimed = append(c.unclaimed, into[:n]...)
+		first := len(c.unclaimed) == 0
+		if c.unclaimed = append(c.unclaimed, into[:n]...); first {
+			hideBadEscapes(into[:n])
+		}
 	}
 	return n, err
 }
@@ -122,6 +125,7 @@ func (c *webConn) handle(reply http.ResponseWriter, r *http.Request) {
 	if over {
 		return
 	}
+	restoreTarget(r)
 	f := *c.flow
 	f.learn(hostOf(r.Host))
 	if f.protocol = "http"; c.flow.protocol == "tls" {
