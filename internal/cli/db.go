@@ -29,7 +29,7 @@ func dbCommand() *cobra.Command {
 		Use:   "db",
 		Short: "Manage the local advisory database",
 		Args:  wantArgs(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(*cobra.Command, []string) error {
 			return config.Hint(errors.New("a subcommand is missing"), "usage: cordon db update")
 		},
 	}

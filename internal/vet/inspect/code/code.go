@@ -170,7 +170,13 @@ func (r *reader) readAll(ctx context.Context, names []string, aside bool) []*rea
 	return r.readings[start:]
 }
 
-func (r *reader) read(name string, file *reading, aside bool) error {
+func (r *reader) read(name string, file *reading, aside bool) (err error) {
+	// A file that breaks a parser is unread; it must not end the run, and with it the report.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the parser failed: %v", cause)
+		}
+	}()
 	language := languageByName(name)
 	if language == inert {
 		return nil
@@ -179,7 +185,6 @@ func (r *reader) read(name string, file *reading, aside bool) error {
 		return fmt.Errorf("past the limit of %d MiB for all files", maxTotal>>20)
 	}
 	var data []byte
-	var err error
 	if language == other || language == foreign || aside {
 		if data, err = r.Tree.Head(name, maxOther); err != nil {
 			return err

@@ -43,7 +43,7 @@ func (p *program) noteConstant(i int) {
 }
 
 func (p *program) declare(d declaration) {
-	if len(p.reading.tools) > maxTools {
+	if len(p.tools) > maxTools {
 		return
 	}
 	if d.schema == nil {
@@ -70,7 +70,7 @@ func (p *program) declare(d declaration) {
 	t.rest, _ = json.Marshal(rest)
 	// Long text that many tools share is written out for each, so it is charged for each.
 	p.budget -= (len(t.rest) + len(t.description.text) + len(t.name.text)) >> 10
-	p.reading.tools = append(p.reading.tools, t)
+	p.tools = append(p.tools, t)
 }
 
 // camelCase spells a Python keyword, such as read_only_hint, as the protocol does.

@@ -166,7 +166,7 @@ func TestUpdateThenLookUpOffline(t *testing.T) {
 		case r.Header.Get("If-None-Match") == `"1"`:
 			w.WriteHeader(http.StatusNotModified)
 		case r.URL.Path == "/PyPI/all.zip":
-			w.Write(archive.Bytes())
+			_, _ = w.Write(archive.Bytes())
 		default:
 			zip.NewWriter(w).Close()
 		}

@@ -1,9 +1,9 @@
 package syntax
 
 import (
-	"bytes"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
@@ -12,11 +12,11 @@ import (
 // maxLexErrors is small because the lexer counts lines anew for each error.
 const maxLexErrors = 20
 
-func (f *File) lexJavaScript(source []byte) {
+func (f *File) lexJavaScript() {
 	// The lexer knows neither a shebang nor a decorator's "@". Outside strings, a space does for both.
-	input := parse.NewInputBytes(append(bytes.ReplaceAll(source, []byte("@"), []byte(" ")), 0)[:len(source)])
-	if bytes.HasPrefix(source, []byte("#!")) {
-		line, _, _ := bytes.Cut(source, []byte("\n"))
+	source := append(make([]byte, 0, len(f.source)+1), strings.ReplaceAll(f.source, "@", " ")...)
+	input := parse.NewInputBytes(source)
+	if line, _, _ := strings.Cut(f.source, "\n"); strings.HasPrefix(line, "#!") {
 		input.Move(len(line))
 		input.Skip()
 	}

@@ -19,7 +19,8 @@ type pythonString struct {
 
 func (f *File) lexPython() {
 	l := pythonLexer{File: f}
-	for l.at < len(f.source) && l.next() {
+	for more := true; more && l.at < len(f.source); {
+		more = l.next()
 	}
 }
 

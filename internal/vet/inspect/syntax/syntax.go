@@ -41,6 +41,8 @@ const (
 const (
 	maxTokens  = 8 << 20
 	maxNesting = 2000
+	// padding keeps a lexer inside the text when that ends in part of a character.
+	padding = "\n   "
 )
 
 type token struct {
@@ -69,10 +71,10 @@ type File struct {
 
 // Parse reads source, which must be under 4 GiB.
 func Parse(language Language, source []byte) *File {
-	f := &File{Language: language, source: string(source), tokens: make([]token, 0, min(len(source)/6, maxTokens)), newLine: true}
+	f := &File{Language: language, source: string(source) + padding, tokens: make([]token, 0, min(len(source)/6, maxTokens)), newLine: true}
 	switch language {
 	case JavaScript:
-		f.lexJavaScript(source)
+		f.lexJavaScript()
 	case Python:
 		f.lexPython()
 	case Go:

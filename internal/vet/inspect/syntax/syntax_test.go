@@ -14,7 +14,7 @@ func TestBrokenOnlyWhenBroken(t *testing.T) {
 		JavaScript: {
 			"if (a) /[)']/.test(b); c = d / e / f": true, "a = `${`${'}'}`}`": true, "x = y! / 2; z = a[0]! / 3": true,
 			"export abstract class A<in out T> { private readonly b?: T }": true,
-			"f(": false, "a = 'open": false, "(]": false, "this is not a program": false, "let a = ;": false,
+			"f(": false, "a \xff": false, "a = 'open": false, "(]": false, "this is not a program": false, "let a = ;": false,
 		},
 		Python: {
 			`f"{a["b"]:#x} {{ {c!r:'^{d}}"`: true, "x = '''a\n'b'\n''' \\\n + rb'\\''": true, "match x:\n  case 1: pass": true,
