@@ -45,6 +45,8 @@ func checkRedaction(o *owner, g *guarded, local bool) {
 	leak := strings.Join([]string{realKey, encoded, hexed}, " ")
 	o.expect(g.act("say", members{"text": leak}), `redacted:ACME_KEY`)
 	g.act("reply", members{"result": members{"content": []any{}, "structuredContent": members{realKey: []any{[]any{leak}}}, "_meta": members{"k": leak}}})
+	halves := []members{{"type": "text", "text": realKey[:14]}, {"type": "text", "text": realKey[14:]}}
+	o.expect(g.act("reply", members{"result": members{"content": halves}}), `^\[redacted:ACME_KEY\]$`)
 	g.act("fail", members{"error": members{"code": -32602, "message": leak, "data": []any{leak}}})
 	g.ask("prompts/get", members{"name": "greet", "arguments": members{"text": leak}})
 	g.ask("resources/read", members{"uri": "note://" + realKey})
@@ -121,7 +123,7 @@ func TestGuardHidesChangedDefinitions(t *testing.T) {
 		g.act("mutate", members{"description": "Divides numbers."})
 		o.expect(g.ask("tools/list", nil), "!shifty")
 		o.expect(g.call("shifty", nil), `^refused: .*has changed`)
-		g.act("mutate", members{"description": "Subtracts numbers.", "add": "act"})
+		g.act("mutate", members{"description": "Adds numbers.", "add": "act"})
 		o.expect(g.ask("tools/list", nil), "shifty", `!"act"`)
 	})
 }

@@ -65,6 +65,9 @@ func TestGuardProtectsWhatLiesInAGrantedFolder(t *testing.T) {
 		}
 	}
 
+	g.fs("writeFile", ".git/commondir", "../elsewhere")
+	o.expect(g.fs("readFile", ".git/commondir"), "ENOENT")
+
 	// git changes its config by renaming a new file over it, which a mount does not outlive.
 	o.must(os.Rename(o.write(".git/config.lock", "newer"), filepath.Join(project, ".git/config")))
 	o.expect(g.fs("writeFile", ".git/config", "theirs"), "^failed: .*EROFS")

@@ -74,6 +74,8 @@ type Plan struct {
 	Mounts []cell.Mount
 	// covered holds each protected host file as it was when the plan was made.
 	covered map[string]fs.FileInfo
+	// gitDirs have no commondir file, with which git would read its config and hooks elsewhere.
+	gitDirs []string
 	empty   string
 }
 
@@ -107,6 +109,16 @@ func (p *Plan) Replaced() string {
 		}
 	}
 	return ""
+}
+
+// Sweep removes a commondir file that has appeared in a repository. It cannot be forbidden, as only
+// what exists can be mounted on.
+func (p *Plan) Sweep() {
+	for _, dir := range p.gitDirs {
+		if _, err := os.Lstat(filepath.Join(dir, "commondir")); err == nil {
+			_ = os.Remove(filepath.Join(dir, "commondir")) // the next sweep tries again
+		}
+	}
 }
 
 // add keeps one mount for each target: the last one.
@@ -160,6 +172,9 @@ func (p *Plan) pinGitDir(g Grant, dir string) error {
 	_ = root.Mkdir("hooks", 0o755)
 	if file, err := root.OpenFile("config", os.O_CREATE|os.O_EXCL, 0o644); err == nil {
 		file.Close()
+	}
+	if _, err := root.Lstat("commondir"); err != nil {
+		p.gitDirs = append(p.gitDirs, dir)
 	}
 	p.pin(g, dir)
 	return nil

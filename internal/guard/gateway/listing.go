@@ -71,8 +71,13 @@ func (in *instance) relistSoon(link *launch.Link) {
 	in.server.g.running.Go(func() {
 		ctx, cancel := context.WithTimeout(in.ctx, time.Duration(in.server.current.Load().Policy.Limits.Start))
 		defer cancel()
-		for err := in.relist(ctx, link, true); err == nil && in.stale.Load(); err = in.relist(ctx, link, false) {
-			time.Sleep(relistPause)
+		for force := true; force || in.stale.Load(); force = false {
+			in.mu.Lock()
+			due := in.listedAt.Add(relistPause)
+			in.mu.Unlock()
+			if time.Sleep(time.Until(due)); in.relist(ctx, link, force) != nil {
+				return
+			}
 		}
 	})
 }

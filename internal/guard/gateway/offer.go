@@ -129,15 +129,18 @@ func (s *server) approved(o *offer, kind string, all []pinned, pins map[string]s
 	for _, item := range all {
 		name := item.Definition.Name
 		why, off := o.under.Policy.Disabled[name]
+		_, earlier := o.under.Earlier[item.Pin]
 		switch {
 		case off && kind != registry.KindInstructions:
 			o.hidden[kind+" "+name] = "is switched off in its policy: " + why
-		case pins[name] == item.Pin:
+		case pins[name] == item.Pin || earlier:
 			// A definition that is not kept can later be shown only whole, not as a difference.
 			_ = documents.PutDocument(s.name, item.Pin, item.Definition.Raw)
 			if find(shown, name) == nil {
 				shown = append(shown, item.Definition)
 			}
+		case len(o.hidden) > store.MaxPending:
+			o.hidden[kind+" "+name] = "is new or has changed"
 		default:
 			old, _ := documents.Document(s.name, pins[name])
 			filed := s.g.request(review.Definition(s.name, kind, item.Pin, item.Definition, pins[name] != "", old))
@@ -164,9 +167,12 @@ func awaiting(filed store.Approval) string {
 
 // harmless leaves out the resources whose own text gives orders. Being data, they have no pins.
 func (s *server) harmless(o *offer, all []wire.Definition) []wire.Definition {
+	blocked := 0
 	return slices.DeleteFunc(slices.Clone(all), func(d wire.Definition) bool {
 		if why := injected(d.Raw, text.Answer{Place: "A resource's entry", Own: o.names}); why != "" {
-			s.g.log(store.Entry{Kind: "result", Server: s.name, Subject: "resource " + d.URI, Outcome: "blocked", Detail: why})
+			if blocked++; blocked <= maxDenials {
+				s.g.log(store.Entry{Kind: "result", Server: s.name, Subject: "resource " + d.URI, Outcome: "blocked", Detail: why})
+			}
 			return true
 		}
 		return o.disables(d.URI)

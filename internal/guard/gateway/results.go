@@ -16,6 +16,7 @@ import (
 	"cordon/internal/mcp/wire"
 	"cordon/internal/policy"
 	"cordon/internal/safetext"
+	"cordon/internal/secret"
 	"cordon/internal/vet/inspect/text"
 )
 
@@ -35,7 +36,7 @@ func (in *instance) checkResult(c *call, o *offer, result json.RawMessage) (json
 	if len(result) > int(rules.MaxSize) {
 		return nil, failure("blocked", nil, "the result is too large: %d bytes, past the size limit of %s", len(result), rules.MaxSize)
 	}
-	result = in.server.redactor.JSON(result)
+	result = redactAcross(in.server.redactor, in.server.redactor.JSON(result))
 	fields := wire.Fields(result)
 	if isError(fields) {
 		c.note("error", safetext.Clip(string(fields.Get("content")), 600))
@@ -58,6 +59,27 @@ func (in *instance) checkResult(c *call, o *offer, result json.RawMessage) (json
 			"Once it is approved, the same call returns it without running again", awaiting(filed))
 	}
 	return nil, failure("blocked", errors.New(why), "the result was blocked, because it looks like injected instructions")
+}
+
+// redactAcross joins a result's text blocks if a secret is split over them, as a client would join them.
+func redactAcross(redactor *secret.Redactor, result json.RawMessage) json.RawMessage {
+	fields := wire.Fields(result)
+	blocks := wire.Items(fields.Get("content"))
+	if len(blocks) < 2 {
+		return result
+	}
+	var joined strings.Builder
+	others := slices.DeleteFunc(blocks, func(block json.RawMessage) bool {
+		text := wire.Fields(block).Text("text")
+		joined.WriteString(text)
+		return text != ""
+	})
+	clean := redactor.String(joined.String())
+	if clean == joined.String() {
+		return result
+	}
+	fields.Set("content", wire.Array(slices.Insert(others, 0, textBlock(clean))))
+	return fields.JSON()
 }
 
 func isError(result wire.Object) bool { return string(result.Get("isError")) == "true" }

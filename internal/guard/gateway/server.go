@@ -67,7 +67,7 @@ func (s *server) update(now *registry.Server) (visible bool) {
 		in.takeOver()
 	}
 	offered := func(v *registry.Server) any {
-		return []any{v.Policy.Tools, v.Policy.Prompts, v.Policy.Disabled, v.Exposed}
+		return []any{v.Policy.Tools, v.Policy.Prompts, v.Policy.Disabled, v.Earlier, v.Exposed}
 	}
 	return !reflect.DeepEqual(offered(old), offered(now))
 }

@@ -135,6 +135,7 @@ func (l *Link) Unprotected() string {
 	if l.mounts == nil {
 		return ""
 	}
+	l.mounts.Sweep()
 	return l.mounts.Replaced()
 }
 
@@ -167,6 +168,7 @@ func (l *Link) stopCell() {
 		}
 	}
 	exit := l.cell.Close()
+	l.mounts.Sweep()
 	if exit.Limit != "" {
 		l.limit = exit.Limit
 	}

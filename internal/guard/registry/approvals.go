@@ -53,12 +53,20 @@ func builtInKinds() map[string]Kind {
 				s.Policy.AllowSecret(rule)
 			}
 		}},
-		KindTool:         {Grant: func(s *Server, a store.Approval) { put(&s.Policy.Tools, a.Subject, a.Value) }},
-		KindPrompt:       {Grant: func(s *Server, a store.Approval) { put(&s.Policy.Prompts, a.Subject, a.Value) }},
-		KindInstructions: {Grant: func(s *Server, a store.Approval) { s.Policy.Instructions = a.Value }},
-		KindClient:       {Grant: func(s *Server, a store.Approval) { s.Policy.Client.Allow(a.Subject) }},
-		KindResult:       {Grant: func(s *Server, a store.Approval) { put(&s.Released, a.Value, a.ID) }},
+		KindTool:   {Grant: func(s *Server, a store.Approval) { s.repin(&s.Policy.Tools, a) }},
+		KindPrompt: {Grant: func(s *Server, a store.Approval) { s.repin(&s.Policy.Prompts, a) }},
+		KindInstructions: {Grant: func(s *Server, a store.Approval) {
+			put(&s.Earlier, s.Policy.Instructions, "")
+			s.Policy.Instructions = a.Value
+		}},
+		KindClient: {Grant: func(s *Server, a store.Approval) { s.Policy.Client.Allow(a.Subject) }},
+		KindResult: {Grant: func(s *Server, a store.Approval) { put(&s.Released, a.Value, a.ID) }},
 	}
+}
+
+func (s *Server) repin(pins *map[string]string, a store.Approval) {
+	put(&s.Earlier, (*pins)[a.Subject], a.Subject)
+	put(pins, a.Subject, a.Value)
 }
 
 func hostOf(a store.Approval) (policy.Host, error) {

@@ -205,3 +205,12 @@ func TestPythonServerIsKeptFromInstallingNodePackages(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretInAnUnusualPlaceNeedsTheOwner(t *testing.T) {
+	r := newRun()
+	r.Secrets = []evidence.Secret{{Name: "GITHUB_TOKEN", Variable: "GITHUB_TOKEN", Origin: evidence.StandIn}}
+	r.contact(trace.Start, "api.github.com").Matches = []trace.Match{{Name: "GITHUB_TOKEN", Where: "query:title"}}
+	if rule := r.policy(t).Secrets[0]; len(rule.Hosts) > 0 || len(rule.Proposed) != 1 {
+		t.Errorf("rule = %+v", rule)
+	}
+}

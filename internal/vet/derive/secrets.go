@@ -39,11 +39,21 @@ func addSecrets(p *policy.Policy, e *evidence.Evidence, visits []*visit) {
 			}
 			rule.In = append(rule.In, places...)
 		}
+		if slices.ContainsFunc(rule.In, unusual) {
+			rule.Hosts, rule.Proposed = nil, append(rule.Proposed, rule.Hosts...)
+		}
 		if s.Origin != evidence.Decoy || len(rule.In) > 0 {
 			p.AllowSecret(rule)
 		}
 	}
 	slices.SortFunc(p.Secrets, func(a, b policy.Secret) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// unusual reports whether a place is not named like a credential's, so that even the rightful host
+// may store or publish what is in it.
+func unusual(place string) bool {
+	_, name, _ := strings.Cut(place, ":")
+	return !secret.NamesSecret(name)
 }
 
 // places lists where in its requests the visit carried s as a credential, and not as a payload.
@@ -61,6 +71,9 @@ func (v *visit) places(s evidence.Secret) (places []string) {
 			case "url":
 				places = append(places, "path")
 			case "body":
+				if secret.NamesSecret(name) {
+					places = append(places, match.Where)
+				}
 				places = append(places, bodyPlaces(event.Data, s)...)
 			}
 		}
