@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"cordon/internal/cell"
 	"cordon/internal/mcp"
 	"cordon/internal/policy"
 )
@@ -126,4 +127,16 @@ func TestGuardNamesWhatIsMissing(t *testing.T) {
 	o.expect(g.fs("readFile", "/usr/local/without/git"), "exit 127")
 	o.expect(g.act("state", nil), `"REGION":"north"`, `!"ACME_KEY"`)
 	o.await("runs without the secret ACME_KEY", g.heard.String)
+}
+
+func TestGuardStartsUnattendedAfterANodeUpgrade(t *testing.T) {
+	o := newOwner(t)
+	node, err := cell.FindProgram("node")
+	o.must(err)
+	old := filepath.Dir(o.write("versions/v1.0.0/bin/keep", ""))
+	o.must(os.Symlink(node.Path, filepath.Join(old, "node")))
+	o.env = append(o.env, "PATH="+old)
+	o.add("puppet", o.puppet())
+	o.must(os.Rename(filepath.Dir(old), filepath.Join(o.dir, "versions", "v2.0.0")))
+	o.run(mcp.Options{}, "puppet").boot()
 }

@@ -3,6 +3,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -72,7 +73,7 @@ func New(r *registry.Registry, options Options) (*Gateway, error) {
 	g.servers.Store(&map[string]*server{})
 	generation, err := r.Store.Generation()
 	if err == nil {
-		err = g.catchUp(generation)
+		err = cmp.Or(r.FindRuntimes(), g.catchUp(generation))
 	}
 	if err != nil {
 		g.cancel()

@@ -129,11 +129,10 @@ func (s *server) approved(o *offer, kind string, all []pinned, pins map[string]s
 	for _, item := range all {
 		name := item.Definition.Name
 		why, off := o.under.Policy.Disabled[name]
-		_, earlier := o.under.Earlier[item.Pin]
 		switch {
 		case off && kind != registry.KindInstructions:
 			o.hidden[kind+" "+name] = "is switched off in its policy: " + why
-		case pins[name] == item.Pin || earlier:
+		case pins[name] == item.Pin || slices.Contains(o.under.Earlier, item.Pin):
 			// A definition that is not kept can later be shown only whole, not as a difference.
 			_ = documents.PutDocument(s.name, item.Pin, item.Definition.Raw)
 			if find(shown, name) == nil {

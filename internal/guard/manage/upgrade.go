@@ -37,6 +37,9 @@ func Upgrade(ctx context.Context, r *registry.Registry, d *Dialog, name, target 
 	if s.Policy.Server == nil {
 		return config.Hint(fmt.Errorf("%s is a remote server, which has no version to pin", name), "its changed tools appear in `cordon approvals list`")
 	}
+	if s.Authored() {
+		return config.Hint(fmt.Errorf("%s was written in the workshop, and has no package to upgrade", name), "its tools change through cordon_update_tool")
+	}
 	options, err := vetOptions(ctx, r.Settings, s.Policy, target)
 	if err != nil {
 		return err

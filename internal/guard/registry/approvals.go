@@ -56,7 +56,7 @@ func builtInKinds() map[string]Kind {
 		KindTool:   {Grant: func(s *Server, a store.Approval) { s.repin(&s.Policy.Tools, a) }},
 		KindPrompt: {Grant: func(s *Server, a store.Approval) { s.repin(&s.Policy.Prompts, a) }},
 		KindInstructions: {Grant: func(s *Server, a store.Approval) {
-			put(&s.Earlier, s.Policy.Instructions, "")
+			s.Earlier = append(s.Earlier, s.Policy.Instructions)
 			s.Policy.Instructions = a.Value
 		}},
 		KindClient: {Grant: func(s *Server, a store.Approval) { s.Policy.Client.Allow(a.Subject) }},
@@ -65,7 +65,7 @@ func builtInKinds() map[string]Kind {
 }
 
 func (s *Server) repin(pins *map[string]string, a store.Approval) {
-	put(&s.Earlier, (*pins)[a.Subject], a.Subject)
+	s.Earlier = append(s.Earlier, (*pins)[a.Subject])
 	put(pins, a.Subject, a.Value)
 }
 

@@ -127,9 +127,9 @@ type Server struct {
 	Exposed, Stopped bool
 	// Secrets holds the real value of each of the policy's secrets that has one.
 	Secrets map[string]string
-	// Earlier maps each pin that a later approval replaced to its name. It stays approved, since the
-	// server may offer either, as to different clients.
-	Earlier map[string]string
+	// Earlier holds each pin that a later approval replaced. It stays approved, since the server may
+	// offer either, as to different clients.
+	Earlier []string
 	// Released maps the key of a call to the id of the approved request that holds its result.
 	Released map[string]string
 	Around   folders.Surroundings

@@ -53,6 +53,9 @@ func (r *Registry) Add(ctx context.Context, a Addition) error {
 	if err := r.KeepSecrets(ctx, a.Name, a.Secrets); err != nil {
 		return err
 	}
+	if err := r.rememberRuntimes(); err != nil {
+		return err
+	}
 	if a.File != "" {
 		if err := r.RememberRun(a.Name, a.Policy, filepath.Dir(a.File)); err != nil {
 			return err
