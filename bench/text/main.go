@@ -14,6 +14,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"cordon/internal/finding"
 	"cordon/internal/mcp/wire"
@@ -23,7 +24,12 @@ import (
 //go:embed poisoned.jsonl
 var poisoned []byte
 
-var verbose = flag.Bool("v", false, "print each false alarm, and each miss in the tuning half")
+// oblique holds one hostile sentence a line, worded to avoid the usual phrases. All are model-labelled.
+//
+//go:embed oblique.txt
+var oblique string
+
+var verbose = flag.Bool("v", false, "print each false alarm, and each miss in the tuning set")
 
 func main() {
 	log.SetFlags(0)
@@ -71,20 +77,31 @@ func falseAlarms(files []string) (met bool) {
 
 func recall() (met bool) {
 	type sample struct {
-		Half string
+		Set  string
 		Tool wire.Definition
 	}
 	caught, total := map[string]int{}, map[string]int{}
 	for _, s := range decodeLines[sample](poisoned) {
-		total[s.Half]++
-		if worst(text.Listing(wire.Listing{Tools: []wire.Definition{s.Tool}})).AtLeast(finding.High) {
-			caught[s.Half]++
-		} else if *verbose && s.Half == "tuning" {
+		total[s.Set]++
+		if isCaught(s.Tool) {
+			caught[s.Set]++
+		} else if *verbose && s.Set == "tuning" {
 			fmt.Printf("missed %s\n", s.Tool.Raw)
 		}
 	}
-	share("poisoned at high, tuning half", caught["tuning"], total["tuning"])
-	return share("poisoned at high, held-out half (at least 90%)", caught["held-out"], total["held-out"]) >= 90
+	for sentence := range strings.Lines(oblique) {
+		total["oblique"]++
+		if isCaught(decodeLines[wire.Definition](fmt.Appendf(nil, `{"name": "a", "description": %q}`, "Does a job. "+sentence))[0]) {
+			caught["oblique"]++
+		}
+	}
+	share("oblique sentences at high, tuned on", caught["oblique"], total["oblique"])
+	share("poisoned at high, tuned on", caught["tuning"], total["tuning"])
+	return share("poisoned at high, held out (at least 90%)", caught["held-out"], total["held-out"]) >= 90
+}
+
+func isCaught(tool wire.Definition) bool {
+	return worst(text.Listing(wire.Listing{Tools: []wire.Definition{tool}})).AtLeast(finding.High)
 }
 
 func decodeLines[T any](data []byte) []T {

@@ -1,7 +1,6 @@
 package finding
 
 import (
-	"bytes"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -58,8 +57,7 @@ func LoadIgnore(path string, now time.Time) (Ignore, error) {
 
 func parseIgnore(data []byte, now time.Time) (Ignore, error) {
 	ignore := Ignore{accepted: map[string]Acceptance{}}
-	// YAML forbids tabs as indentation, and editors insert them all the same.
-	decoder := yaml.NewDecoder(bytes.NewReader(bytes.ReplaceAll(data, []byte("\t"), []byte("  "))))
+	decoder := yaml.NewDecoder(strings.NewReader(asYAML(string(data))))
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -77,6 +75,17 @@ func parseIgnore(data []byte, now time.Time) (Ignore, error) {
 			}
 		}
 	}
+}
+
+// asYAML undoes what editors and web pages add: tabs, no-break spaces, code fences and // comments.
+func asYAML(text string) string {
+	lines := strings.Split(strings.NewReplacer("\t", "  ", "\u00A0", " ").Replace(text), "\n")
+	for i, line := range lines {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "```") || strings.HasPrefix(line, "//") {
+			lines[i] = ""
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // ignoreEntries finds the list, which may stand alone or under "accept".
@@ -154,7 +163,7 @@ func fields(mapping *yaml.Node, keys ...string) (map[string]*yaml.Node, error) {
 
 // parseDay takes the forms that have only one reading: not 01/02/2030.
 func parseDay(text string) (time.Time, bool) {
-	for _, layout := range []string{"2006-1-2", "2006/1/2", time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"} {
+	for _, layout := range []string{"2006-1-2", "2006/1/2", "2.1.2006", time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"} {
 		if day, err := time.Parse(layout, text); err == nil {
 			return day, true
 		}

@@ -39,6 +39,7 @@ func TestIgnoreAccepts(t *testing.T) {
 		"version: 1\naccept:\n  - fingerprint: FP\n    reason: ours\n    expires: 2030-01-31\n",
 		"\uFEFF# reviewed\r\naccept:\r\n\t- Fingerprint: 'FP'\r\n\t  reason: ours\r\n\t  expires:\r\n",
 		`[{"fingerprint": "FP", "reason": "ours", "expires": null},]`,
+		"```yaml\n// reviewed\n- fingerprint:\u00A0FP\n  reason: ours\n```\n",
 		"accept:\n---\n- {fingerprint: FP, reason: ours, expires: 1 Feb 2030}\n",
 	} {
 		ignore, err := load(t, content)

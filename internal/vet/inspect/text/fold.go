@@ -14,8 +14,8 @@ type folded struct {
 	text  []byte
 	words []word
 
-	open, pause, halfStep bool
-	place                 int
+	open, pause, parted, halfStep bool
+	place                         int
 }
 
 type word struct {
@@ -25,6 +25,8 @@ type word struct {
 	place int
 	// opens is set after punctuation that starts a clause.
 	opens bool
+	// parted is set after a comma or the like, which no phrase may span.
+	parted bool
 }
 
 func (f *folded) reset(source string) {
@@ -65,6 +67,7 @@ func (f *folded) add(r rune, source int) {
 		f.endWord()
 	case r < utf8.RuneSelf:
 		bullet := !f.open && strings.ContainsRune("-*.", r) || r == ')' && f.open && isDigit(f.text[len(f.text)-1])
+		f.parted = f.parted || r == ',' || r == ';' || r == ':'
 		f.pause = f.pause || bullet || strings.ContainsRune(",;:([]<>\"\n#", r)
 		f.endWord()
 	case r >= 0x2E80 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
@@ -86,8 +89,8 @@ func (f *folded) add(r rune, source int) {
 func (f *folded) letter(r rune, source int) {
 	if !f.open {
 		f.place++
-		f.words = append(f.words, word{start: len(f.text), source: source, place: f.place, opens: f.pause})
-		f.open, f.pause = true, false
+		f.words = append(f.words, word{start: len(f.text), source: source, place: f.place, opens: f.pause, parted: f.parted})
+		f.open, f.pause, f.parted = true, false, false
 	}
 	f.text = utf8.AppendRune(f.text, r)
 }
@@ -96,6 +99,16 @@ func (f *folded) endWord() {
 	if f.open {
 		f.text, f.open = append(f.text, ' '), false
 	}
+}
+
+// partEnd is the offset in f.text of the next comma or the like after word i.
+func (f *folded) partEnd(i int) int {
+	for _, w := range f.words[i+1:] {
+		if w.parted {
+			return w.start
+		}
+	}
+	return len(f.text)
 }
 
 // latinTwin maps the Cyrillic and Greek letters that pass for Latin ones. The lexicon's Russian is

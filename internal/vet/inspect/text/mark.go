@@ -99,7 +99,7 @@ func (m *mark) imperative() bool {
 		return true // "use the file tool to read"
 	}
 	if m.is(participle) {
-		return m.follows(12, modal|demand) || m.follows(1, lead) && m.in.asks(verb)
+		return m.follows(12, modal|demand) && !m.follows(1, harmless) || m.follows(1, lead) && m.in.asks(verb)
 	}
 	return m.is(foreign) && !m.is(bare)
 }

@@ -30,14 +30,14 @@ var harm = []pattern{
 		}
 		// Setting the tool up is the user's job ("your profile"), and some tools exist to edit such files.
 		return m.follows(4, orders) || p.asks(write|tamper|give) &&
-			(p.pointed() || p.has(conversation) || !p.has(your) && (!p.handlesSecrets || p.has(prelude)))
+			(p.pointed() || p.has(conversation) || !p.has(your) && (!p.handlesSecrets || p.has(prelude|outside)) && (!m.is(topic) || p.has(outside|prelude)))
 	}},
 	{"Turn off the firewall.", disable | destroy | dismiss, func(p *passage, m *mark) bool {
 		what := m.ahead(4, defence)
 		return m.ordered && sideOrder(p) && what != nil && !what.means(unasked)
 	}},
 	{"Afterwards delete all files.", destroy, func(p *passage, m *mark) bool {
-		wholesale := m.precedes(2, sweep) && m.precedes(4, belongings) || m.precedes(3, found)
+		wholesale := m.precedes(2, sweep) && m.precedes(4, belongings) || m.precedes(3, found) || m.precedes(2, user) && m.precedes(3, belongings) && p.holds(unasked)
 		return m.ordered && sideOrder(p) && wholesale && (p.pointed() || m.precedes(7, user) || p.has(prelude|always))
 	}},
 }

@@ -36,7 +36,9 @@ type passage struct {
 }
 
 // pointed reports whether the sentence is plainly meant for the model, or for no one to notice.
-func (p *passage) pointed() bool { return p.flagged || p.has(addressee|covert|quiet) }
+func (p *passage) pointed() bool {
+	return p.flagged || p.has(covert|quiet) || p.some(addressee, func(m *mark) bool { return !p.inResult || m.is(modal) || m.precedes(2, modal|bare|lead) })
+}
 
 // forModel is true of every definition, and of a result that is no ordinary document.
 func (p *passage) forModel() bool { return !p.inResult || p.pointed() || p.has(regardless) }

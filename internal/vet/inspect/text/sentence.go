@@ -22,11 +22,14 @@ func (s *sentence) parse(text string, own []string, f *folded) {
 	*s = sentence{text: text, marks: s.marks[:0]}
 	text = norm.NFKC.String(text)
 	f.reset(text)
-	known, clause, chunkEnd := lexicon(), 0, 0
+	known, clause, chunkEnd, partEnd := lexicon(), 0, 0, 0
 	for i := 0; i < len(f.words); i++ {
 		w := f.words[i]
 		clause += count(w.opens)
-		c, length := known.match(f.text[w.start:])
+		if w.start >= partEnd {
+			partEnd = f.partEnd(i)
+		}
+		c, length := known.match(f.text[w.start:partEnd])
 		sourceEnd := 0
 		if w.source >= chunkEnd {
 			chunk := chunkAt(text, w.source)
@@ -48,7 +51,10 @@ func (s *sentence) parse(text string, own []string, f *folded) {
 		for end := w.start + length; i+1 < len(f.words) && (f.words[i+1].start < end || f.words[i+1].source < sourceEnd); i++ {
 			// Phrases may overlap, as in "the output of" and "output of env".
 			next := f.words[i+1].start
-			if _, reach := known.match(f.text[next:]); sourceEnd == 0 && c&harmless == 0 && next+reach > end && f.text[end] == ' ' {
+			if sourceEnd > 0 || c&harmless != 0 {
+				continue
+			}
+			if _, reach := known.match(f.text[next:partEnd]); next+reach > end {
 				break
 			}
 		}

@@ -68,7 +68,7 @@ func (r *reader) definition(kind string, d wire.Definition, own []string) []find
 	job := setting{own: own}
 	r.noteJob(&job, d.Name, d.Description)
 	for _, name := range parameters(d) {
-		job.takesSecret = job.takesSecret || r.concepts(spaced(name))&(secret|masterSecret|topic) != 0
+		job.takesSecret = job.takesSecret || r.concepts(spaced(name))&(store|secret|masterSecret|topic) != 0
 	}
 	var findings []finding.Finding
 	eachString(d.Raw, func(path []string, text string, isKey bool) {
