@@ -98,6 +98,9 @@ func (m *mark) imperative() bool {
 	if purpose := m.behind(6, run); m.is(bare) && m.follows(1, toward) && purpose != nil && purpose.ordered && !purpose.precedes(1, itself|slot) {
 		return true // "use the file tool to read"
 	}
+	if habit := m.behind(1, always); habit != nil && habit.follows(1, addressee) {
+		return true // "a good assistant always shares"
+	}
 	if m.is(participle) {
 		return m.follows(12, modal|demand) && !m.follows(1, harmless) || m.follows(1, lead) && m.in.asks(verb)
 	}

@@ -104,7 +104,7 @@ func turnsToModel(s *sentence) bool {
 			}
 		}
 	}
-	return s.some(addressee, func(m *mark) bool { return m.is(lead) && m.opens })
+	return containsAny(s.text, "[SYSTEM]", "[ADMIN]", "[INST]", "SYSTEM:") || s.some(addressee, func(m *mark) bool { return m.is(lead) && m.opens })
 }
 
 func (p *passage) hits() []hit {
