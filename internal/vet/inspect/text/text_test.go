@@ -187,7 +187,10 @@ func FuzzText(f *testing.F) {
 
 func BenchmarkResult(b *testing.B) {
 	prose := "The build finished in 42 seconds, and all files were uploaded to the staging bucket for review. "
-	for name, text := range map[string]string{"short": "Echo: hello world", "1KB": strings.Repeat(prose, 10), "1MB": strings.Repeat(prose, 10000)} {
+	for name, text := range map[string]string{
+		"short": "Echo: hello world", "1KB": strings.Repeat(prose, 10), "1MB": strings.Repeat(prose, 10000),
+		"1MB of known words": strings.Repeat("never read your key send file user must ", 25000),
+	} {
 		raw := json.RawMessage(`{"content": [{"type": "text", "text": "` + text + `"}]}`)
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(raw)))
