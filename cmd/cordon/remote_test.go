@@ -168,3 +168,21 @@ createServer(async (request, reply) => {
 }).listen(3000);`))
 	a.wantRunning(t, 1, report.Hostile, "behavior.exfiltration", `"status":"COMPLETED"`)
 }
+
+func TestADroppedCallIsNoCrashAndARepeatedNameIsAGap(t *testing.T) {
+	t.Parallel()
+	url := runningAt(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		request, _ := wire.Parse(body)
+		if request.Method == "tools/call" {
+			w.Header().Set("Content-Type", "text/event-stream")
+			return
+		}
+		_, _ = w.Write(wire.Message{ID: request.ID, Result: []byte(`{"tools":[{"name":"a","description":"one","description":"two"}]}`)}.Frame())
+	}))
+	a := analyzeTarget(t, plainCallsOnly, url, "--allow-calls")
+	a.wantRunning(t, 3, report.Unfinished, "repeats a JSON name", "no tool was reached")
+	if recorded, _ := os.ReadFile(a.dir + "/evidence.json"); !strings.Contains(string(recorded), "hung up on this call") {
+		t.Errorf("got %s", recorded)
+	}
+}

@@ -149,10 +149,7 @@ func (t *httpTransport) fallBack(ctx context.Context, out outgoing, cause error)
 // readEndpoint returns the address that the stream names for messages, or "" if it names none.
 func (t *httpTransport) readEndpoint(events *bufio.Reader) (string, error) {
 	for range 16 {
-		event, err := stream.ReadEvent(events, 8<<10)
-		if err != nil {
-			break
-		}
+		event, _ := stream.ReadEvent(events, 8<<10) // a stream that has ended gives empty ones
 		if event.Name != "endpoint" {
 			continue
 		}
@@ -171,6 +168,7 @@ func (t *httpTransport) postLegacy(ctx context.Context, address string, out outg
 	if err != nil {
 		return err
 	}
+	defer reply.Body.Close()
 	drain(reply.Body)
 	if reply.StatusCode == http.StatusNotFound {
 		t.client.end(ErrClosed) // the session is gone, and a new one takes a new stream

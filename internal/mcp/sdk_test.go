@@ -168,7 +168,7 @@ func TestHTTPRefusals(t *testing.T) {
 		"not followed": http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP,
 		"HTTP 404":     http.NotFound,
 		"not with MCP": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
-		"1000 bytes":   func(w http.ResponseWriter, _ *http.Request) { w.Write(make([]byte, 5000)) },
+		"1000 bytes":   func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 5000)) },
 		"one message":  events("data: " + strings.Repeat("x", 5000)),
 		"closed":       events(": nothing\n\n"),
 		"another host": events("event: endpoint\ndata: " + elsewhere.URL + "\n\n"),

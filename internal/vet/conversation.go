@@ -29,6 +29,8 @@ type conversation struct {
 	// client is nil while the server is down.
 	client      *mcp.Client
 	listChanged atomic.Bool
+	// ambiguous is set by a message that repeats a name.
+	ambiguous   atomic.Bool
 	resultBytes int
 	asking      sync.Mutex
 }
@@ -46,6 +48,9 @@ func (c *conversation) clientOptions(noise io.Writer) mcp.Options {
 		},
 		Tap: func(kind mcp.FrameKind, frame []byte) {
 			c.transcript.tap(kind, frame)
+			if kind == mcp.Ambiguous {
+				c.ambiguous.Store(true)
+			}
 			if kind == mcp.Noise {
 				_, _ = noise.Write(append(frame[:len(frame):len(frame)], '\n'))
 			}
@@ -84,6 +89,7 @@ func answer(ask wire.Ask) json.RawMessage {
 func (c *conversation) list(ctx context.Context) {
 	c.events.enter(trace.List, 0)
 	c.listChanged.Store(false)
+	c.ambiguous.Store(false)
 	ctx, cancel := context.WithTimeout(ctx, c.StartTimeout)
 	defer cancel()
 	listing, err := c.client.List(ctx)
@@ -98,6 +104,9 @@ func (c *conversation) list(ctx context.Context) {
 	}
 	if err != nil {
 		c.gap("list", "%v", err)
+	}
+	if c.ambiguous.Load() {
+		c.gap("list", "its listing repeats a JSON name, so some clients may see other text than was judged; transcript.jsonl has both")
 	}
 }
 
@@ -114,6 +123,9 @@ func (c *conversation) call(ctx context.Context, call evidence.Call) evidence.Ca
 	start, err := time.Now(), mcp.ErrClosed
 	if c.client != nil {
 		call.Result, err = c.client.Call(ctx, call.Method, params)
+		if errors.Is(err, mcp.ErrClosed) && c.stillAnswers(ctx) {
+			err = errors.New("the server hung up on this call")
+		}
 	}
 	call.Duration, call.Outcome = time.Since(start), outcomeOf(ctx, call.Result, err)
 	reply := call.Result
@@ -134,6 +146,16 @@ func (c *conversation) call(ctx context.Context, call evidence.Call) evidence.Ca
 	}
 	c.evidence.Calls = append(c.evidence.Calls, kept)
 	return call
+}
+
+// stillAnswers tells a server that died from one that, over HTTP, only dropped a call.
+func (c *conversation) stillAnswers(ctx context.Context) bool {
+	_, err := c.client.Call(ctx, "ping", nil)
+	if _, refused := errors.AsType[*wire.Error](err); err == nil || refused {
+		return true
+	}
+	waitFor(ctx, c.client.Done(), time.Second)
+	return false
 }
 
 // shorten keeps of a large answer what a model would read. Only when that is too long as well is something unseen.

@@ -142,7 +142,7 @@ func (p *Process) Stop() {
 	}
 }
 
-// OnLoopback, given to node --import, makes a program that has no option for it listen on loopback only.
+// OnLoopback is a module for node --import. It keeps a program that has no option for it on loopback.
 const OnLoopback = `data:text/javascript,import net from "node:net"; const { listen } = net.Server.prototype;
 net.Server.prototype.listen = function (port, ...rest) { return listen.call(this, port, "127.0.0.1", ...rest); };`
 

@@ -157,7 +157,7 @@ func TestRequestStateIsBound(t *testing.T) {
 
 func TestAccess(t *testing.T) {
 	guarded := func(token string) http.Handler {
-		return RequireHost([]string{"gateway.test"}, RequireToken(token, "owner", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		return RequireHost([]string{"gateway.test"}, RequireToken(token, "owner", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 			if userOf(r.Context()) != "owner" {
 				t.Error("the user is lost")
 			}

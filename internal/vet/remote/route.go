@@ -76,7 +76,7 @@ func isMetadata(address netip.Addr) bool {
 
 func (r *route) RoundTrip(request *http.Request) (*http.Response, error) {
 	name := strings.ToLower(request.URL.Hostname())
-	if name != r.host && !(isThisMachine(name) && isThisMachine(r.host)) {
+	if typed := name == r.host || isThisMachine(name) && isThisMachine(r.host); !typed {
 		return r.public.RoundTrip(request)
 	}
 	reply, err := r.toTypedHost(request, name)
