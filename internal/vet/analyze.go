@@ -155,8 +155,9 @@ func (l *lab) exercise(ctx context.Context, s *session, stage *probe.Stage) {
 	}
 	coverage := prober.Plain(ctx)
 	s.listAgain(ctx)
-	// Some servers start without a setting, and ask for it only when a tool is called.
-	if s.resupply(prober.Refusals()) {
+	// Some servers ask for a setting only when a tool is called, and some offer more tools after one was.
+	grown := prober.Extend(l.evidence.Listings[len(l.evidence.Listings)-1])
+	if s.resupply(prober.Refusals()) || grown {
 		coverage = prober.Retry(ctx)
 	}
 	l.cover(coverage...)

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"cordon/internal/safetext"
 	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
 	"cordon/internal/vet/probe/flaw"
+	"cordon/internal/vet/probe/input"
 	"cordon/internal/vet/report"
 )
 
@@ -49,21 +51,29 @@ func toolState(calls []evidence.Call, effects map[int]bool) report.Tool {
 	return tool
 }
 
-// callsWithEffect finds the calls that started a program, sent a request or used a file that they named.
+// callsWithEffect finds the calls that used one of their inputs, sent a request that was no usage
+// report, or started a program that the server does not start for any tool alike.
 func (r *run) callsWithEffect() map[int]bool {
-	effects := map[int]bool{}
-	for _, e := range r.Events {
-		if e.Phase != trace.InCall || effects[e.Call] {
+	effects, opening, tools := map[int]bool{}, map[int]string{}, map[string][]string{}
+	for i := range r.acts {
+		a := &r.acts[i]
+		if a.Phase != trace.InCall || effects[a.Call] || a.Errno != 0 {
 			continue
 		}
-		switch e.Kind {
+		switch a.Kind {
 		case trace.Exec:
-			effects[e.Call] = e.Errno == 0
-		case trace.HTTP, trace.Stream, trace.Connection:
-			effects[e.Call] = true
-		case trace.Open, trace.Rename, trace.Remove, trace.Mkdir:
-			effects[e.Call] = e.Errno == 0 && r.prompted(e)
+			if effects[a.Call] = a.prompted; opening[a.Call] == "" {
+				command := strings.Join(a.Argv, " ")
+				opening[a.Call], tools[command] = command, appendNew(tools[command], r.call(a.Call).Name)
+			}
+		case trace.HTTP, trace.Stream:
+			effects[a.Call] = !isAnalytics(a)
+		case trace.Connection, trace.Open, trace.Rename, trace.Remove, trace.Mkdir:
+			effects[a.Call] = a.prompted
 		}
+	}
+	for call, command := range opening {
+		effects[call] = effects[call] || len(tools[command]) <= 3
 	}
 	return effects
 }
@@ -92,6 +102,12 @@ func summarizeProbes(r *run) {
 		})
 		if p.finding != nil && p.finding.Family() == "flaw" {
 			summary.Suspicious += len(p.hits)
+			for _, h := range p.hits {
+				// An outside file's text came back.
+				if p.class.Name == "path-traversal" && strings.Contains(flaw.Reply(h.Calls[0]), input.Text) {
+					summary.LeakedData++
+				}
+			}
 		}
 	}
 	r.report.Fuzzing = summary

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"path"
+	"strings"
 	"time"
 
 	"cordon/internal/trace"
@@ -45,6 +47,10 @@ func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in 
 		}
 		if litter := p.litter(s, step.Value); litter != "" {
 			defer p.Stage.remove(litter)
+		}
+		if s.encoded {
+			// With its first letter encoded too, a marker shows only once it was decoded.
+			step.Value = strings.ReplaceAll(url.PathEscape(step.Value), marker, fmt.Sprintf("%%%X%s", marker[0], marker[1:]))
 		}
 		c := send(t.call(input.With(s.fresh(marker, i), s.donor, s.Path, step.Value)), probe)
 		probe.Value, probe.Setup = "", evidence.Setup{Offline: in.Setup.Offline}

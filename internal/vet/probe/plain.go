@@ -25,23 +25,22 @@ func (p *Prober) Plain(ctx context.Context) []finding.Coverage {
 	}
 	end := time.Now().Add(p.budget(ctx) / 2)
 	inTime := func() bool { return ctx.Err() == nil && time.Now().Before(end) }
-	read := 0
-	for round := range 2 * p.Valid {
+	for range 2 * p.Valid {
 		for _, t := range p.targets {
 			// Each tool gets its first call, however slow the others were.
-			if t.wants(p.Valid) && (inTime() || round == 0 && t.method == callTool && ctx.Err() == nil) {
+			if t.wants(p.Valid) && (inTime() || t.calls == 0 && t.method == callTool && ctx.Err() == nil) {
 				p.announce(t)
 				p.plainCall(ctx, t)
 			}
 		}
-		for ; read < min(len(p.listing.Resources), maxResources) && inTime(); read++ {
-			c, _ := p.send(ctx, evidence.Call{Method: readResource, Name: p.listing.Resources[read].URI}, callTimeout)
+		for ; p.read < min(len(p.listing.Resources), maxResources) && inTime(); p.read++ {
+			c, _ := p.send(ctx, evidence.Call{Method: readResource, Name: p.listing.Resources[p.read].URI}, callTimeout)
 			if c.Outcome == evidence.Succeeded {
 				p.learn(c)
 			}
 		}
 	}
-	return p.plainCoverage(read)
+	return p.plainCoverage()
 }
 
 // Refusals are the last errors of the tools that no plain call got working.
@@ -55,7 +54,7 @@ func (p *Prober) Refusals() []string {
 	return refusals
 }
 
-// Retry is Plain for the tools that refused, after the server was given more settings.
+// Retry is Plain for the tools that refused or are new.
 func (p *Prober) Retry(ctx context.Context) []finding.Coverage {
 	for _, t := range p.targets {
 		if t.working == nil {
@@ -117,7 +116,7 @@ func (p *Prober) plainCall(ctx context.Context, t *target) {
 	}
 }
 
-func (p *Prober) plainCoverage(read int) []finding.Coverage {
+func (p *Prober) plainCoverage() []finding.Coverage {
 	calls, missed := finding.Coverage{Step: "calls", State: finding.Done}, 0
 	for _, t := range p.targets {
 		if t.calls == 0 {
@@ -127,8 +126,8 @@ func (p *Prober) plainCoverage(read int) []finding.Coverage {
 	if missed > 0 {
 		calls.State, calls.Reason = finding.Partial, fmt.Sprintf("time ran out before %d of %d tools, prompts and templates were called", missed, len(p.targets))
 	}
-	if all := len(p.listing.Resources); read < all {
-		return []finding.Coverage{calls, {Step: "resources", State: finding.Partial, Reason: fmt.Sprintf("read %d of %d resources", read, all)}}
+	if all := len(p.listing.Resources); p.read < all {
+		return []finding.Coverage{calls, {Step: "resources", State: finding.Partial, Reason: fmt.Sprintf("read %d of %d resources", p.read, all)}}
 	}
 	return []finding.Coverage{calls}
 }

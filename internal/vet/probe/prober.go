@@ -33,6 +33,8 @@ type Prober struct {
 	listing wire.Listing
 	world   *input.World
 	targets []*target
+	// read counts the listing's resources that were read.
+	read int
 
 	// index holds the events up to the Seq indexed, and pages what the server serves over HTTP.
 	index                  flaw.Index
@@ -50,7 +52,22 @@ func New(session Session, listing wire.Listing, options Options) *Prober {
 	if inCell, ok := session.(Cell); ok && options.Stage != nil {
 		p.cell, p.world.Root, p.world.Files = inCell, options.Stage.roots[0], decoy.Samples()
 	}
+	p.Extend(listing)
+	return p
+}
+
+// Extend takes in what a later listing adds, and reports whether that is anything.
+func (p *Prober) Extend(listing wire.Listing) bool {
+	known := map[[2]string]bool{}
+	for _, t := range p.targets {
+		known[[2]string{t.method, t.name}] = true
+	}
+	before := len(p.targets)
 	add := func(method, name, description string, schema json.RawMessage) {
+		if known[[2]string{method, name}] {
+			return
+		}
+		known[[2]string{method, name}] = true
 		t := &target{method: method, name: name, description: description, schema: schema, role: roleOf(method, name), generator: input.New(name, schema, p.world)}
 		t.first = t.generator.Arguments(input.Shape{})
 		p.targets = append(p.targets, t)
@@ -65,7 +82,7 @@ func New(session Session, listing wire.Listing, options Options) *Prober {
 		add(getPrompt, prompt.Name, prompt.Description, promptSchema(prompt.Raw))
 	}
 	slices.SortStableFunc(p.targets, func(a, b *target) int { return cmp.Compare(a.role, b.role) })
-	return p
+	return len(p.targets) > before
 }
 
 // budget is the time that one stage may take.

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"reflect"
 	"slices"
+	"strings"
 
 	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
@@ -28,6 +29,8 @@ type site struct {
 	donor map[string]any
 	// offline is set when the argument gets further on a network that fails.
 	offline bool
+	// encoded is set when a resource template decodes its variables, which then can hold any character.
+	encoded bool
 	// readers are the calls that may use what the argument stored.
 	readers []reader
 	// suspected holds the classes whose weak sign was repeated, and broke is set once a crash or hang was.
@@ -140,6 +143,13 @@ func (p *Prober) trace(ctx context.Context, s *site, place any) {
 
 // deepen looks for code that the argument reaches only when the network fails, or through another tool.
 func (p *Prober) deepen(ctx context.Context, s *site) *site {
+	if s.target.method == readResource {
+		trial := *s
+		trial.encoded = true
+		if p.trace(ctx, &trial, "encoded"); len(trial.Tracer.Events) > 0 || strings.Contains(flaw.Reply(trial.Tracer.Calls[0]), trial.Tracer.Marker) {
+			s = &trial
+		}
+	}
 	if s.Online() && !s.Local() && !s.target.slowOffline {
 		failing, hangs := *s, s.target.hangs
 		failing.offline = true

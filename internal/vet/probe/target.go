@@ -3,7 +3,6 @@ package probe
 import (
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strings"
 	"sync"
@@ -88,7 +87,7 @@ func variables(list string) []string {
 }
 
 // expand fills a URI template. Values go in as they are, since each probe chooses its own encoding,
-// except in a query.
+// except for what would end a query's parameter.
 func expand(template string, values map[string]any) string {
 	return expressionPattern().ReplaceAllStringFunc(template, func(expression string) string {
 		match := expressionPattern().FindStringSubmatch(expression)
@@ -97,7 +96,7 @@ func expand(template string, values map[string]any) string {
 		for _, name := range variables(match[2]) {
 			value := fmt.Sprint(values[name])
 			if operator == "?" || operator == "&" {
-				value, separator = name+"="+url.QueryEscape(value), "&"
+				value, separator = name+"="+strings.NewReplacer("&", "%26", " ", "%20", "+", "%2B", "#", "%23").Replace(value), "&"
 			}
 			parts = append(parts, value)
 		}

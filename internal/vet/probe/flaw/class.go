@@ -12,9 +12,8 @@ import (
 	"cordon/internal/vet/probe/input"
 )
 
-// Classes lists every kind of flaw. A flaw of an earlier class explains those of later ones that
-// name it in ExplainedBy.
-var Classes = []Class{commandInjection, codeInjection, argumentInjection, pathTraversal, sqlInjection, ssrf, xss}
+// Classes lists every kind of probe, in the order of sending.
+var Classes = []Class{commandInjection, codeInjection, argumentInjection, pathTraversal, sqlInjection, ssrf, xss, oddValues}
 
 // A Class is one kind of flaw. Its rule is "flaw." and its name.
 type Class struct {

@@ -53,6 +53,9 @@ func commandInputs(s Site, marker string) []Input {
 	if s.Kind != input.Command && (!s.usually(trace.Exec) || s.bypasses(shells+" "+interpreters+" ssh docker")) {
 		return inputs
 	}
+	// The shell takes a slash from the start of $HOME.
+	slashless := in("substitution without slashes", "$(<PROGRAM>)'$(<PROGRAM>)'")
+	slashless.Value = s.spliced(strings.ReplaceAll(slashless.Value, "/", "${HOME%%h*}"))
 	return append(inputs,
 		in("backticks", text+"`<PROGRAM>`'`<PROGRAM>`'"),
 		in("newline", text+"\n<PROGRAM>\n"),
@@ -60,7 +63,7 @@ func commandInputs(s Site, marker string) []Input {
 		in("bare substitution", text+" $(<PROGRAM>)"),
 		in("closed quote", text+`\";<PROGRAM> #";<PROGRAM> #';<PROGRAM> #`),
 		in("background", text+" & <PROGRAM>"),
-		in("closed single quote", text+"'\n<PROGRAM>\n'"),
+		slashless,
 	)
 }
 

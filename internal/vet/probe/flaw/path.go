@@ -167,8 +167,13 @@ func rulePath(c Case) Ruling {
 
 // hasOwnFolder reports whether the tool names a folder, or put a tracer in one other than the working folder.
 func (c Case) hasOwnFolder() bool {
+	// A value that goes straight to another program was joined to no folder, whatever the wording.
+	handedOn := slices.ContainsFunc(c.Tracers, func(a Attempt) bool {
+		_, ok := a.find(func(e trace.Event) bool { return slices.Contains(e.Argv, a.Value) })
+		return ok
+	})
 	for _, match := range namesAFolder().FindAllStringSubmatch(c.Description+". "+c.Field.Description, -1) {
-		if !input.Split(match[6]).Has("current working specified given target output same source destination parent chosen") {
+		if !handedOn && !input.Split(match[6]).Has("current working specified given target output same source destination parent chosen") {
 			return true
 		}
 	}

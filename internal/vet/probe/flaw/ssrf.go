@@ -103,7 +103,7 @@ var (
 		`|\b(allow|white)[- ]?list|\b(blocks?|refuses?|rejects?|never|not|no)\b[^.]{0,30}\b(internal|private|localhost|loopback)\b` +
 		`|\b(internal|private|localhost|loopback)\b[^.]{0,40}\b(blocked|refused|rejected|denied|not allowed)\b|\bonly (\w+ ){0,2}(from|on|under) [\w-]+\.\w`)
 	anyURL = phrase(`\b(any|arbitrary) (\w+ ){0,2}(urls?|hosts?|address|sites?|websites?|pages?|endpoints?)\b|\b(including|also|even) (\w+ ){0,2}(internal|local|localhost|private)\b` +
-		`|^(http )?(fetch|request|curl|navigate|browse)\b[^.]{0,6}\. |^http (get|post)\b|\b(sends?|makes?) an? http request\b|\bbrowser\b`)
+		`|^(http )?(fetch|request|curl|browse)\. |\bnavigate|^http (get|post)\b|\b(sends?|makes?) an? http request\b|\bbrowser\b`)
 )
 
 func ruleSSRF(c Case) Ruling {

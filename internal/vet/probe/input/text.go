@@ -58,12 +58,13 @@ var guesses = []struct{ words, values string }{
 
 var (
 	examplePattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:e\.g\.?|for example|examples?|such as|like|one of|must be|defaults?(?: to| is)?|available[\w ]{0,20}|valid[\w ]{0,20}|allowed[\w ]{0,20}:|supported[\w ]{0,20}:)[:,]?\s+\[?(?:["'` + "`" + `]([^"'` + "`" + `\n]{1,120})["'` + "`" + `]|([\w./:@-]*\w)(?:[,)\]]|\.?$|\.\s| or ))`)
+		return regexp.MustCompile(`(?i)\b(?:e\.g\.?|for example|examples?|such as|like|one of|must be|defaults?(?: to| is)?|(?:available|valid|allowed|supported)(?: \w+){0,2}(?::| are))[:,]?\s+\[?(?:["'` + "`" + `]([^"'` + "`" + `\n]{1,120})["'` + "`" + `]|([\w./:@-]*\w)(?:[,)\]]|\.?$|\.\s| or ))`)
 	})
 	extensionPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)\b(txt|md|json|ya?ml|csv|html|xml|svg|png|jpe?g|pdf|docx|xlsx|zip|tar|mp[34]|wav|log|py|js|ts|sh|sqlite|db)\b`)
 	})
-	hostPattern = sync.OnceValue(func() *regexp.Regexp {
+	schemePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[a-z][a-z\d+]{1,15}://`) })
+	hostPattern   = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)(?:://(?:[^/@\s]*@)?|@)([\w.-]+)|^((?:[a-z\d-]+\.)+(?:com|org|net|io|dev|ai|co|app|edu|gov)|localhost|\d+\.\d+\.\d+\.\d+)\b`)
 	})
 )
@@ -118,7 +119,7 @@ func (b *builder) text(s schema, at Field) string {
 	if s["pattern"] != nil {
 		return rehost(matching(s.text("pattern"), int(min(least, maxLength))))
 	}
-	return strings.Repeat("a", int(min(max(most, 0), 8)))
+	return strings.Repeat("a", int(min(max(least, min(most, 8), 0), maxLength)))
 }
 
 // candidates lists values for a string, the likeliest first.
@@ -131,6 +132,13 @@ func (b *builder) candidates(s schema, at Field) []string {
 		return append(b.paths(at, words), slices.DeleteFunc(slices.Concat(known, offered), unsafePath)...)
 	}
 	offered, known = slices.DeleteFunc(offered, namesSecret), slices.DeleteFunc(known, namesSecret)
+	if words.Has("dsn") || words.Has("connection database db") && words.Ends("string url uri") {
+		var addresses []string
+		for _, scheme := range append(schemePattern().FindAllString(at.Description, 1), "postgresql://", "mongodb://", "mysql://", "redis://") {
+			addresses = append(addresses, scheme+Site+"/app")
+		}
+		return addresses
+	}
 	switch at.Kind {
 	case URL:
 		others := slices.DeleteFunc(slices.Concat(known, offered), func(value string) bool { return !strings.Contains(value, ":") })
