@@ -43,6 +43,7 @@ func TestSavedFormsReadAlike(t *testing.T) {
 	want := mustParse(t, sample(t))
 	for name, r := range map[string]*strings.Replacer{
 		"CRLF": strings.NewReplacer("\n", "\r\n"), "CR": strings.NewReplacer("\n", "\r"),
+		"quotes": strings.NewReplacer("version: 1", `version: "1"`, "folder: true", "folder: 'true'"), "fence": strings.NewReplacer(Header, "```yaml\n"),
 		"tabs": strings.NewReplacer("\n  ", "\n\t"), "no-break spaces": strings.NewReplacer("\n  ", "\n\u00a0\u00a0"),
 	} {
 		if got := mustParse(t, "\ufeff"+r.Replace(sample(t))); !reflect.DeepEqual(got, want) {

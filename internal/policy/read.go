@@ -66,6 +66,9 @@ func tidy(text string) string {
 	var out strings.Builder
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\x1a", "").Replace(text)
 	for line := range strings.Lines(strings.ToValidUTF8(text, "\ufffd")) {
+		if strings.HasPrefix(line, "```") {
+			line = "#" + line
+		}
 		body := strings.TrimLeft(line, " \t\u00a0")
 		out.WriteString(strings.NewReplacer("\t", "  ", "\u00a0", " ").Replace(line[:len(line)-len(body)]))
 		out.WriteString(strings.NewReplacer(":\u00a0", ": ", "-\u00a0", "- ", ",\u00a0", ", ", "\u00a0\n", "\n").Replace(body))
@@ -129,6 +132,10 @@ func decode(node *yaml.Node, to reflect.Value, key string, lines map[string]int)
 		}
 		return decodeKeys(node, to, key, lines)
 	default:
+		if to.Kind() != reflect.String {
+			// A number or a truth value in quotes is still one.
+			node.Tag, node.Style = "", 0
+		}
 		if node.Kind != yaml.ScalarNode || node.Decode(to.Addr().Interface()) != nil {
 			return fail("expected %s", map[reflect.Kind]string{
 				reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Float64: "a number such as 1.5", reflect.String: "text",
