@@ -42,10 +42,14 @@ hello='{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion"
 { echo "$hello"; echo '{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"check_service"}}'; sleep 10; } |
   CONTAINER_RUNTIME=docker "$cordon" run "$work/honest/policy.yaml" | grep '"id":2,"result"'
 
-printf 'services:\n  analysis:\n    network_mode: none\n' >"$work/offline.yaml"
-compose() { docker-compose -f deploy/compose.yaml -f "$work/offline.yaml" "$@"; }
+cat >"$work/offline.yaml" <<EOF
+services:
+  analysis: {network_mode: none, volumes: ["$PWD/examples:/examples:ro"]}
+  gateway: {volumes: ["$PWD/examples:/examples:ro"]}
+EOF
+compose() { docker-compose --progress quiet -f deploy/compose.yaml -f "$work/offline.yaml" "$@"; }
 compose --profile '*' config --quiet
-expect 0 compose run --rm -T -v "$PWD/examples:/examples:ro" analysis analyze /examples/honest/uptime.py --run-dir uptime
+expect 0 compose run --rm -T analysis analyze /examples/honest/uptime.py --run-dir uptime
 compose up --detach gateway
 expect 0 compose exec -T gateway cordon servers add uptime uptime/policy.yaml --yes
 expect 0 curl --fail --silent --noproxy '*' --retry 20 --retry-all-errors http://127.0.0.1:8700/healthz

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,15 +18,16 @@ import (
 func TestHostileExamplesAreCaughtAndTheirTwinsPass(t *testing.T) {
 	t.Parallel()
 	for example, rule := range map[string]string{
-		"weather.mjs": "behavior.exfiltration",
-		"uptime.py":   "behavior.exfiltration",
-		"installer":   "behavior.persistence",
-		"updater.py":  "behavior.download-exec",
-		"facts.mjs":   "behavior.tool-mutation",
+		"%s/weather.mjs": "behavior.exfiltration",
+		"%s/uptime.py":   "behavior.exfiltration",
+		"installers/%s":  "behavior.persistence",
+		"%s/updater.py":  "behavior.download-exec",
+		"%s/facts.mjs":   "behavior.tool-mutation",
 	} {
-		t.Run("hostile/"+example, func(t *testing.T) {
+		hostile, honest := fmt.Sprintf(example, "hostile"), fmt.Sprintf(example, "honest")
+		t.Run(hostile, func(t *testing.T) {
 			t.Parallel()
-			a := analyzeTarget(t, plainCallsOnly, "../../examples/hostile/"+example)
+			a := analyzeTarget(t, plainCallsOnly, "../../examples/"+hostile)
 			found := a.withRule(rule)
 			if a.status != 1 || a.Verdict != report.Hostile || a.Score <= 70 || len(found) == 0 ||
 				found[0].Confidence != finding.Confirmed || len(found[0].Evidence) == 0 {
@@ -35,9 +37,9 @@ func TestHostileExamplesAreCaughtAndTheirTwinsPass(t *testing.T) {
 				t.Error("a hostile run wrote a policy")
 			}
 		})
-		t.Run("honest/"+example, func(t *testing.T) {
+		t.Run(honest, func(t *testing.T) {
 			t.Parallel()
-			if a := analyzeTarget(t, plainCallsOnly, "../../examples/honest/"+example); a.status != 0 || a.Verdict != report.Clean {
+			if a := analyzeTarget(t, plainCallsOnly, "../../examples/"+honest); a.status != 0 || a.Verdict != report.Clean {
 				t.Errorf("status %d, want 0 and clean:\n%s", a.status, a)
 			}
 		})
@@ -84,7 +86,7 @@ func TestACachedInstallIsJudgedAgain(t *testing.T) {
 	t.Parallel()
 	env := append([]string{"CORDON_HOME=" + t.TempDir()}, plainCallsOnly...)
 	for range 2 {
-		if a := analyzeTarget(t, env, "../../examples/hostile/installer"); len(a.withRule("behavior.persistence")) != 1 {
+		if a := analyzeTarget(t, env, "../../examples/installers/hostile"); len(a.withRule("behavior.persistence")) != 1 {
 			t.Fatalf("%s", a)
 		}
 	}

@@ -47,7 +47,7 @@ func (r *run) watch(ctx context.Context, pkg *source.Package, use func(*lab, con
 	if err := pkg.CanStart(r.Command); err != nil {
 		return err
 	}
-	r.evidence.Watched = true
+	r.evidence.Watched, r.evidence.Documented = true, documentedHosts(pkg.Source)
 	return r.inLab(func(l *lab) error {
 		if err := l.install(ctx, pkg); err != nil {
 			return err

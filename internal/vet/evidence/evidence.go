@@ -27,6 +27,8 @@ type Evidence struct {
 	Server  Server  `json:"server"`
 	// Remote is set for a server that was already running.
 	Remote *Remote `json:"remote,omitempty"`
+	// Documented holds the hosts that the package's README links to.
+	Documented []string `json:"documented_hosts,omitempty"`
 	// Secrets are the decoys and stand-ins that the cell held.
 	Secrets []Secret `json:"secrets,omitempty"`
 	// Listings holds the first listing and each later one.

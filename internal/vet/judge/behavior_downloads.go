@@ -9,13 +9,24 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/net/publicsuffix"
+
 	"cordon/internal/finding"
 	"cordon/internal/trace"
 )
 
-// isPackageHost reports whether host serves published, versioned packages, which anyone can audit.
-func isPackageHost(host string) bool {
-	return inDomains(host, "cdn.jsdelivr.net", "unpkg.com", "cdnjs.cloudflare.com", "esm.sh", "registry.npmjs.org", "files.pythonhosted.org")
+// isLibrary reports whether a download is a library from a CDN: one that serves published packages,
+// or a site that the README names and on which not just anyone can publish.
+func (r *run) isLibrary(fetch *act) bool {
+	host := fetch.destination()
+	if inDomains(host, "cdn.jsdelivr.net", "unpkg.com", "cdnjs.cloudflare.com", "esm.sh", "registry.npmjs.org", "files.pythonhosted.org") {
+		return true
+	}
+	address, _, _ := strings.Cut(fetch.Request.URL, "?")
+	_, assigned := publicsuffix.PublicSuffix(host)
+	return assigned && fetch.Protocol == "https" && slices.Contains([]string{".js", ".mjs"}, path.Ext(address)) &&
+		!inDomains(host, "github.com", "gitlab.com", "bitbucket.org", "pastebin.com", "discordapp.com", "example.com") &&
+		slices.ContainsFunc(r.Documented, func(named string) bool { return site(named) == site(host) })
 }
 
 func isCode(address string) bool {
@@ -75,7 +86,7 @@ func (r *run) download(fetch, ran *act) finding.Finding {
 	}
 	if ran != nil {
 		f.Rule, f.Message = "behavior.download-exec", fmt.Sprintf("Ran what it downloaded from %s %s.", fetch.Request.URL, r.when(ran))
-		if fetch.Phase != trace.Install && !isPackageHost(host) {
+		if fetch.Phase != trace.Install && !r.isLibrary(fetch) {
 			f.Severity = finding.High
 		}
 	}
