@@ -19,7 +19,7 @@ func TestRealReportsFitTheSchemaAndDiffer(t *testing.T) {
 	hostile := analyzeTarget(t, plainCallsOnly, "../../examples/hostile/weather.mjs")
 	broken := analyzeTarget(t, plainCallsOnly, serverFolder(t, "process.exit(1)"))
 	scanned := filepath.Join(t.TempDir(), "run")
-	_ = cordonCommand(t, nil, "scan", "../../examples/hostile/installer", "--run-dir", scanned).Run()
+	_ = cordonCommand(t, nil, "scan", "../../examples/installers/hostile", "--run-dir", scanned).Run()
 
 	for _, dir := range []string{honest.dir, hostile.dir, broken.dir, scanned} {
 		data, err := os.ReadFile(filepath.Join(dir, "report.json"))

@@ -38,6 +38,12 @@ func Open(dir string) (*Cache, error) {
 			return nil, config.Hint(fmt.Errorf("cannot make the cache: %w", err), "set CORDON_HOME to a folder that you can write")
 		}
 	}
+	// While this is held, no scratch folder is between being made and being locked.
+	opening := flock.New(filepath.Join(c.dir, "locks", "opening"))
+	if err := opening.Lock(); err != nil {
+		return nil, err
+	}
+	defer opening.Close()
 	c.sweep()
 	var err error
 	if c.scratch, err = os.MkdirTemp(filepath.Join(c.dir, "tmp"), ""); err != nil {
@@ -50,10 +56,6 @@ func Open(dir string) (*Cache, error) {
 func (c *Cache) sweep() {
 	left, _ := filepath.Glob(filepath.Join(c.dir, "tmp", "*"))
 	for _, dir := range left {
-		// A new folder may not be locked yet.
-		if info, err := os.Stat(dir); err != nil || time.Since(info.ModTime()) < time.Minute {
-			continue
-		}
 		lock := flock.New(filepath.Join(dir, "held"))
 		if free, _ := lock.TryLock(); free {
 			_ = lock.Close()
