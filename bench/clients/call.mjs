@@ -12,9 +12,10 @@ await client.connect(
     ? new StreamableHTTPClientTransport(new URL(plan.url), { requestInit: { headers: { Authorization: `Bearer ${plan.token}` } } })
     : new StdioClientTransport({ command: plan.command[0], args: plan.command.slice(1), env }),
 );
+const result = await client.callTool({ name: plan.tool, arguments: plan.arguments });
+// The list comes second, because serve leaves a server out of it while that is slow to start.
 const { tools } = await client.listTools();
 if (!tools.some((tool) => tool.name === plan.tool)) throw new Error(`${plan.tool} is not listed`);
-const result = await client.callTool({ name: plan.tool, arguments: plan.arguments });
 await client.close();
 if (result.isError) throw new Error(JSON.stringify(result));
 console.log(JSON.stringify(result));

@@ -19,8 +19,9 @@ async def call(plan: dict[str, Any]) -> None:
         command, *args = plan["command"]
         client = Client(StdioServerParameters(command=command, args=args, env=dict(os.environ)), mode=plan["revision"])
     async with client:
-        listed = [tool.name for tool in (await client.list_tools()).tools]
         result = await client.call_tool(plan["tool"], plan["arguments"])
+        # The list comes second, because serve leaves a server out of it while that is slow to start.
+        listed = [tool.name for tool in (await client.list_tools()).tools]
     if result.is_error or plan["tool"] not in listed:
         sys.exit(f"of {listed}, {plan['tool']} gave {result}")
     print(result.model_dump_json())

@@ -14,7 +14,7 @@ func (c *Client) serve(request wire.Message, via *call) {
 	id := string(request.ID)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.asking[id] != nil || len(c.asking) >= maxAsks {
+	if c.asking[id] != nil || c.answering.Load() >= maxAsks {
 		return
 	}
 	parent, ask := c.life, c.options.Ask
@@ -23,7 +23,9 @@ func (c *Client) serve(request wire.Message, via *call) {
 	}
 	ctx, stop := context.WithCancel(parent)
 	c.asking[id] = stop
+	c.answering.Add(1)
 	go func() {
+		defer c.answering.Add(-1)
 		defer stop()
 		defer context.AfterFunc(c.life, stop)()
 		response := respond(ctx, ask, request)

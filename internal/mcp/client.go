@@ -61,6 +61,8 @@ type Client struct {
 	// paramHeaders holds, by tool, the arguments that the last listing wants in HTTP headers.
 	paramHeaders atomic.Pointer[map[string][]wire.ParamHeader]
 	unasked      atomic.Int64
+	// answering counts the server's requests until their answers are sent, which it may never read.
+	answering atomic.Int32
 	// renewing is held while an expired session is replaced.
 	renewing chan struct{}
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -241,4 +242,22 @@ func FuzzReceive(f *testing.F) {
 			t.Fatalf("got %q, %v", result, err)
 		}
 	})
+}
+
+func TestRequestsFromAServerThatDoesNotReadAreBounded(t *testing.T) {
+	var answered atomic.Int32
+	ask := func(ctx context.Context, asks []wire.Ask) ([]json.RawMessage, error) {
+		answered.Add(1)
+		return accepts(ctx, asks)
+	}
+	c := connect(t, play(t, script{"ping": func(p puppet, m wire.Message) {
+		for id := range 20_000 {
+			p.say(`{"id":%d,"method":"roots/list"}`, id)
+		}
+		p.reply(m, `{}`)
+		<-t.Context().Done()
+	}}), Options{Ask: ask})
+	if _, err := c.Call(patient(t), "ping", nil); err != nil || answered.Load() > 2000 {
+		t.Errorf("%d answers are held, %v", answered.Load(), err)
+	}
 }
