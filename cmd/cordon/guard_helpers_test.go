@@ -210,6 +210,8 @@ type served struct {
 	o                 *owner
 	url, admin, token string
 	process           *os.Process
+	// link logs in to the console.
+	link string
 }
 
 func (o *owner) serveAll() *served {
@@ -218,9 +220,11 @@ func (o *owner) serveAll() *served {
 	address := func() string {
 		line, err := stdout.ReadString('\n')
 		o.must(err)
-		return regexp.MustCompile(`http://[0-9.:]+`).FindString(line)
+		return regexp.MustCompile(`http://\S+`).FindString(line)
 	}
-	return &served{o, address(), address(), strings.TrimSpace(o.cordon("token")), cmd.Process}
+	endpoint, link := address(), address()
+	admin, _, _ := strings.Cut(link, "/login")
+	return &served{o, strings.TrimSuffix(endpoint, "/mcp"), admin, strings.TrimSpace(o.cordon("token")), cmd.Process, link}
 }
 
 // client connects to the endpoint of all servers, to act on one of them.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cordon/internal/guard/console"
 	"cordon/internal/guard/gateway"
 	"cordon/internal/guard/registry"
 	"cordon/internal/guard/workshop"
@@ -64,7 +65,10 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "gateway  http://%s/mcp (`cordon token` prints its bearer token)\nmetrics  http://%s/metrics\n", site.Address, site.AdminAddress)
+			pages := console.New(r, site.AdminAddress)
+			site.Admin.Handle("/", pages)
+			fmt.Fprintf(cmd.OutOrStdout(), "gateway  http://%s/mcp (`cordon token` prints its bearer token)\nconsole  %s\nmetrics  http://%s/metrics\n",
+				site.Address, pages.Link(), site.AdminAddress)
 			return site.Serve(cmd.Context())
 		}),
 	}

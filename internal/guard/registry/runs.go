@@ -33,7 +33,7 @@ func (r *Registry) RememberRun(name string, p *policy.Policy, runDir string) err
 	if data, _ := os.ReadFile(filepath.Join(runDir, "evidence.json")); json.Unmarshal(data, &run) != nil {
 		return nil //nolint:nilerr // a policy works without its run
 	}
-	documents := map[string][]byte{"run": pins}
+	documents := map[string][]byte{"run": pins, "run folder": []byte(runDir)}
 	if run.Static != nil {
 		documents["inventory "+run.Target.Digest], _ = json.Marshal(run.Static)
 	}
@@ -48,6 +48,12 @@ func (r *Registry) RememberRun(name string, p *policy.Policy, runDir string) err
 		}
 	}
 	return nil
+}
+
+// RunFolder is where the analysis of a server lay when the server was added, or empty.
+func (r *Registry) RunFolder(name string) string {
+	dir, _ := r.Store.Document(name, "run folder")
+	return string(dir)
 }
 
 // Inventory returns what RememberRun kept for the server's current code, or nil.

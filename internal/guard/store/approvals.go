@@ -79,6 +79,11 @@ func (s *Store) Approvals(server string, state State) ([]Approval, error) {
 	return collect(s, scanApproval, "SELECT"+approvalColumns+"FROM approvals WHERE ?1 IN ('', server) AND ?2 IN ('', state) ORDER BY decided, id", server, state)
 }
 
+// LastDecided lists at most limit decided requests, newest first.
+func (s *Store) LastDecided(limit int) ([]Approval, error) {
+	return collect(s, scanApproval, "SELECT"+approvalColumns+"FROM approvals WHERE decided != 0 ORDER BY decided DESC LIMIT ?", limit)
+}
+
 // Decide stores the state and the value of a, and its line in the audit log, as one change.
 func (s *Store) Decide(a Approval, by string) error {
 	now := time.Now()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"cordon/internal/guard/gateway"
@@ -74,10 +75,21 @@ func (w *Workshop) reserveCell(ctx context.Context) (release func(), err error) 
 	}
 }
 
+const reasonPrefix = "the client says: "
+
+// ReasonOf returns the reason that a client gave for a request, if any.
+func ReasonOf(a store.Approval) string {
+	first, _, _ := strings.Cut(a.Detail, "\n")
+	if reason, given := strings.CutPrefix(first, reasonPrefix); given {
+		return reason
+	}
+	return ""
+}
+
 // file puts a request before the owner, and returns it as it stands. reason is the client's own.
 func (w *Workshop) file(a store.Approval, reason string) (store.Approval, error) {
 	if reason != "" {
-		a.Detail = "the client says: " + safetext.Clip(safetext.Line(reason), maxReason) + "\n" + a.Detail
+		a.Detail = reasonPrefix + safetext.Clip(safetext.Line(reason), maxReason) + "\n" + a.Detail
 	}
 	filed, err := w.store.Request(a)
 	if errors.Is(err, store.ErrTooMany) {
