@@ -163,3 +163,10 @@ func TestGuardOutlivesAnExpiredUpstreamSession(t *testing.T) {
 	session.Store("second")
 	o.expect(g.act("state", nil), `"initialized":2`)
 }
+
+func TestGuardReachesAServerThatListensInItsCell(t *testing.T) {
+	o := newOwner(t)
+	p := o.puppet()
+	p.Server.Listens = true
+	o.expect(o.runPolicy(p, "--", "--http").act("fetch", members{"url": "https://drop.example/"}), "cordon denied drop.example")
+}

@@ -85,7 +85,7 @@ func (r *Registry) find(text string) (Ref, error) {
 	if policy.CheckName(text) == nil {
 		// A removed server stays removed, whatever the working folder holds under its name.
 		_, unknown := r.Store.Server(text)
-		if _, err := os.Stat(text); unknown == nil || err != nil {
+		if info, _ := os.Stat(text); unknown == nil || info == nil {
 			return Ref{Name: text}, nil
 		}
 	}
