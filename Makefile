@@ -32,13 +32,16 @@ accuracy: accuracy-servers
 # ONLY picks rows by a regular expression, such as ONLY='flaw|fixed'.
 accuracy-servers: cordon
 	go run ./bench/servers -only '$(ONLY)' $(DATA)
-.PHONY: accuracy-advisories bench-scan
+.PHONY: accuracy-advisories bench-scan bench-batch
 accuracy: accuracy-advisories
 accuracy-advisories:
 	go run ./bench/advisories $(DATA)
 bench: bench-scan
 bench-scan:
 	go run ./bench/scan $(DATA)
+# Not part of bench: it downloads and analyzes every honest server of the list.
+bench-batch:
+	go run ./bench/batch $(DATA)
 
 .PHONY: accuracy-text bench-text dist
 accuracy: accuracy-text

@@ -137,6 +137,13 @@ func TestQueueGivesOneResultEachWhenAWorkerIsKilled(t *testing.T) {
 	_ = submitter.Process.Kill()
 	_ = submitter.Wait()
 
+	stopped := cordonCommand(t, plainCallsOnly, "worker", "--queue", url, "--parallel", "1")
+	startUntil(t, stopped, "started")
+	_ = stopped.Process.Signal(syscall.SIGTERM)
+	if err := stopped.Wait(); err != nil {
+		t.Errorf("a worker that was asked to stop: %v", err)
+	}
+
 	doomed := cordonCommand(t, plainCallsOnly, "worker", "--queue", url, "--parallel", "1")
 	startUntil(t, doomed, "started")
 	_ = doomed.Process.Kill()
