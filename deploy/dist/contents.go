@@ -17,7 +17,8 @@ import (
 // contents is what one platform's packages hold.
 type contents struct {
 	version, system, arch string
-	program               []byte
+	// Other systems need linuxProgram too: cordon build puts it in the container image.
+	program, linuxProgram []byte
 	// documents and extras are keyed by their paths in an archive.
 	documents, extras map[string][]byte
 }
@@ -57,12 +58,16 @@ func readAll(into map[string][]byte, names []string) (err error) {
 
 // licences joins the licence and notice files of Go and of every module that is linked into the program.
 func (c *contents) licences() ([]byte, error) {
-	listed, err := c.goTool("list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}{{end}}", "./cmd/cordon")
-	goRoot, rootErr := c.goTool("env", "GOROOT")
-	if err := errors.Join(err, rootErr); err != nil {
+	goRoot, err := goTool(c.system, c.arch, "env", "GOROOT")
+	listed := "The Go standard library\t" + goRoot
+	for _, system := range slices.Compact([]string{c.system, "linux"}) {
+		linked, listErr := goTool(system, c.arch, "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}{{end}}", "./cmd/cordon")
+		listed, err = listed+linked, errors.Join(err, listErr)
+	}
+	if err != nil {
 		return nil, err
 	}
-	modules := slices.Compact(slices.Sorted(strings.Lines(listed + "The Go standard library\t" + goRoot)))
+	modules := slices.Compact(slices.Sorted(strings.Lines(listed)))
 	legal := regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)`)
 	var out bytes.Buffer
 	for _, line := range modules {
@@ -88,6 +93,9 @@ func (c *contents) licences() ([]byte, error) {
 func (c *contents) packages() ([]file, error) {
 	folder := fmt.Sprintf("cordon_%s_%s_%s", c.version, c.system, c.arch)
 	members := slices.Concat([]file{{folder + "/cordon", 0o755, c.program}}, under(folder, c.documents), under(folder, c.extras))
+	if c.system != "linux" {
+		members = append(members, file{folder + "/cordon-linux", 0o755, c.linuxProgram})
+	}
 	if c.system == "windows" {
 		members[0].name += ".exe"
 		archive, err := zipOf(members)

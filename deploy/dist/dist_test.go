@@ -49,7 +49,8 @@ func TestPackagesOpenWithTheSystemsTools(t *testing.T) {
 	c.system = "windows"
 	packages, _ = c.packages()
 	archive, err := zip.NewReader(bytes.NewReader(packages[0].data), int64(len(packages[0].data)))
-	if err != nil || len(packages) != 1 || archive.File[0].Name != "cordon_1.2.0-rc1_windows_amd64/cordon.exe" {
+	if err != nil || len(packages) != 1 || archive.File[0].Name != "cordon_1.2.0-rc1_windows_amd64/cordon.exe" ||
+		!strings.HasSuffix(archive.File[len(archive.File)-1].Name, "/cordon-linux") {
 		t.Errorf("the Windows archive is wrong: %v", err)
 	}
 }

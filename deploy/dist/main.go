@@ -44,14 +44,10 @@ func release(version, out string, platforms []string) error {
 		return err
 	}
 	var sums bytes.Buffer
+	built := programs{}
 	for _, platform := range platforms {
 		log.Print("building ", platform)
-		system, arch, _ := strings.Cut(platform, "/")
-		contents, err := build(version, system, arch)
-		if err != nil {
-			return fmt.Errorf("%s: %w", platform, err)
-		}
-		packages, err := contents.packages()
+		packages, err := built.packages(version, platform)
 		if err != nil {
 			return fmt.Errorf("%s: %w", platform, err)
 		}
@@ -66,25 +62,44 @@ func release(version, out string, platforms []string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums.Bytes(), 0o644)
 }
 
-func build(version, system, arch string) (*contents, error) {
+// programs holds the compiled program of each platform, so that none is linked twice.
+type programs map[string][]byte
+
+func (built programs) compile(version, system, arch string) ([]byte, error) {
+	if program := built[system+"/"+arch]; program != nil {
+		return program, nil
+	}
 	scratch, err := os.MkdirTemp("", "cordon-dist")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	c, binary := &contents{version: version, system: system, arch: arch}, filepath.Join(scratch, "cordon")
-	if _, err := c.goTool("build", "-trimpath", "-ldflags", "-s -w -X cordon/internal/config.version="+version, "-o", binary, "./cmd/cordon"); err != nil {
+	binary := filepath.Join(scratch, "cordon")
+	if _, err := goTool(system, arch, "build", "-trimpath", "-ldflags", "-s -w -X cordon/internal/config.version="+version, "-o", binary, "./cmd/cordon"); err != nil {
 		return nil, err
 	}
-	if c.program, err = os.ReadFile(binary); err != nil {
-		return nil, err
-	}
-	return c, c.gather()
+	built[system+"/"+arch], err = os.ReadFile(binary)
+	return built[system+"/"+arch], err
 }
 
-func (c *contents) goTool(args ...string) (string, error) {
+func (built programs) packages(version, platform string) (packages []file, err error) {
+	c := &contents{version: version}
+	c.system, c.arch, _ = strings.Cut(platform, "/")
+	if c.program, err = built.compile(version, c.system, c.arch); err != nil {
+		return nil, err
+	}
+	if c.linuxProgram, err = built.compile(version, "linux", c.arch); err != nil {
+		return nil, err
+	}
+	if err := c.gather(); err != nil {
+		return nil, err
+	}
+	return c.packages()
+}
+
+func goTool(system, arch string, args ...string) (string, error) {
 	command := exec.Command("go", args...)
-	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+c.system, "GOARCH="+c.arch)
+	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
 	command.Stderr = os.Stderr
 	out, err := command.Output()
 	return string(out), err

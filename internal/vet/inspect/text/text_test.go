@@ -193,6 +193,7 @@ func BenchmarkResult(b *testing.B) {
 	} {
 		raw := json.RawMessage(`{"content": [{"type": "text", "text": "` + text + `"}]}`)
 		b.Run(name, func(b *testing.B) {
+			lexicon()
 			b.SetBytes(int64(len(raw)))
 			for b.Loop() {
 				Result(raw, Answer{})
