@@ -94,8 +94,9 @@ func TestBatchResumesAndSkipsWhatIsUnchanged(t *testing.T) {
 	}
 }
 
-// startPostgres runs a server of the test's own, which listens only on a socket in a private folder.
-func startPostgres(t *testing.T) (url string) {
+// startPostgres runs a server of the test's own, which listens only on a socket in a private folder
+// unless flags say more.
+func startPostgres(t *testing.T, flags ...string) (url string) {
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	initdb, err := exec.LookPath("initdb")
 	if len(debian) > 0 {
@@ -119,7 +120,7 @@ func startPostgres(t *testing.T) (url string) {
 	if out, err := create.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	server := exec.CommandContext(t.Context(), filepath.Join(filepath.Dir(initdb), "postgres"), "-D", "data", "-k", dir, "-h", "", "-F")
+	server := exec.CommandContext(t.Context(), filepath.Join(filepath.Dir(initdb), "postgres"), append([]string{"-D", "data", "-k", dir, "-h", "", "-F"}, flags...)...)
 	server.Dir, server.SysProcAttr, server.WaitDelay = dir, attributes, 10*time.Second
 	server.Cancel = func() error { return server.Process.Signal(syscall.SIGQUIT) }
 	startUntil(t, server, "ready to accept connections")

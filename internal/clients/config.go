@@ -55,6 +55,8 @@ func Read(file File) *Config {
 		c.Err = err
 	case !info.Mode().IsRegular():
 		c.Err = fmt.Errorf("%s is not a file", file.Path)
+	case info.Size() == 0 && file.Named:
+		c.Err = fmt.Errorf("%s is empty", file.Path)
 	case info.Size() > maxConfig:
 		c.Err = fmt.Errorf("%s is larger than the limit of %d MiB", file.Path, maxConfig>>20)
 	default:

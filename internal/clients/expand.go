@@ -47,7 +47,7 @@ func (s *Server) Expand(text string) string {
 		case "/", "pathSeparator":
 			return string(filepath.Separator)
 		}
-		if value := cmp.Or(os.Getenv(name), fallback); value != "" && !secret.NamesSecret(name) && !secret.LooksSecret(name, value) {
+		if value := cmp.Or(os.Getenv(name), fallback); value != "" && !secret.NamesSecret(name) && !IsKey(name, value) {
 			return value
 		}
 		return match

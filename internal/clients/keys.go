@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ func VariableName(text string) string {
 
 // IsKey reports whether a setting is a credential that is written out.
 func IsKey(name, value string) bool {
-	if value == "" || HasReference(value) || strings.HasPrefix(value, "op://") {
+	if value == "" || HasReference(value) || strings.HasPrefix(value, "op://") || filepath.IsAbs(value) && len(filepath.Dir(value)) > 1 && exists(filepath.Dir(value)) {
 		return false
 	}
 	short := len(value) < secret.MinRedacted && secret.NamesSecret(name) && strings.Contains(VariableName(name), "PASS") &&

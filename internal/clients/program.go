@@ -212,10 +212,9 @@ func (s *Server) isCordon(program, name string) bool {
 	if program == "cordon" || name == "cordon" && s.Config.Project == "" {
 		return true
 	}
-	self, _ := os.Executable()
-	own, ownErr := os.Stat(self)
+	own, ownErr := os.Stat(config.Executable())
 	named, err := os.Stat(program)
-	return ownErr == nil && err == nil && os.SameFile(own, named)
+	return program == config.Executable() || ownErr == nil && err == nil && os.SameFile(own, named)
 }
 
 // quote makes one word of text for --command.

@@ -16,15 +16,7 @@ func parseJSON(text []byte) (*Value, error) {
 	if err := checkDepth(text); err != nil {
 		return nil, err
 	}
-	// The parser wants a last comment to end its line, and every comment in UTF-8.
-	input := append(bytes.Clone(text), '\n')
-	for i := 0; i < len(input); {
-		r, size := utf8.DecodeRune(input[i:])
-		if r == utf8.RuneError && size == 1 {
-			input[i] = '?'
-		}
-		i += size
-	}
+	input := forParser(text)
 	parsed, err := hujson.Parse(input)
 	if err == nil {
 		return fromJSON(parsed), nil
@@ -40,6 +32,25 @@ func parseJSON(text []byte) (*Value, error) {
 		message += " (the file has typographic quotes or no-break spaces: retype them as plain ones)"
 	}
 	return nil, errors.New(strings.ToValidUTF8(message[:min(len(message), 200)], ""))
+}
+
+// forParser smooths over old line ends, comments in other encodings and the fences of a pasted
+// snippet. Every byte keeps its offset.
+func forParser(text []byte) []byte {
+	input := append(bytes.Clone(text), '\n')
+	for i := 0; i < len(input); {
+		r, size := utf8.DecodeRune(input[i:])
+		switch {
+		case r == utf8.RuneError && size == 1:
+			input[i] = '?'
+		case r == '\r' && input[i+1] != '\n':
+			input[i] = '\n'
+		case r == '`' && (i == 0 || input[i-1] == '\n') && bytes.HasPrefix(input[i:], []byte("```")):
+			copy(input[i:], "//")
+		}
+		i += size
+	}
+	return input
 }
 
 // checkDepth keeps the parsers' recursion bounded.

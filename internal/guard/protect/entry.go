@@ -21,7 +21,7 @@ import (
 // runCommand is what a client runs. Clients pass on few variables, so it names cordon by its full
 // path, and a state folder other than the usual one by a settings file.
 func runCommand(settings config.Settings, name string) []string {
-	program, _ := os.Executable()
+	program := config.Executable()
 	// A link on PATH outlasts an upgrade that the file behind it may not.
 	if linked, err := exec.LookPath("cordon"); err == nil && config.Inside(linked, program) {
 		program = linked

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -81,8 +82,10 @@ func (c *Client) prepare() {
 	if proxy, err := url.Parse(c.Proxy); err == nil && proxy.Host != "" {
 		c.verified.Proxy = http.ProxyURL(proxy)
 	}
-	if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM(c.Roots) {
-		c.verified.TLSClientConfig.RootCAs = roots
+	if len(bytes.TrimSpace(c.Roots)) > 0 {
+		if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM(c.Roots) {
+			c.verified.TLSClientConfig.RootCAs = roots
+		}
 	}
 	c.relaxed = c.verified.Clone()
 	c.relaxed.TLSClientConfig.InsecureSkipVerify = true

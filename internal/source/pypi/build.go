@@ -93,11 +93,10 @@ func (in *installer) runBackend(ctx context.Context, name string, source tree.Di
 		return "", err
 	}
 	_, err = in.Step(ctx, "the build of "+name, cell.Spec{
-		Argv: []string{buildTools + "/bin/python3", "-I", "/var/tmp/build/backend.py", string(request)},
+		Argv: []string{buildTools + "/bin/python3", "-I", "-c", backendScript, string(request)},
 		Dir:  path.Join(buildSource, at), Programs: []string{"python3"},
 		// The source has no git history to take a version from.
-		Env:   []string{"PATH=" + buildTools + "/bin", "SETUPTOOLS_SCM_PRETEND_VERSION=" + cmp.Or(parseMetadata(string(source.Text(path.Join(at, "PKG-INFO")))).Version, "0.0.0")},
-		Files: map[string][]byte{"/var/tmp/build/backend.py": []byte(backendScript)},
+		Env: []string{"PATH=" + buildTools + "/bin", "SETUPTOOLS_SCM_PRETEND_VERSION=" + cmp.Or(parseMetadata(string(source.Text(path.Join(at, "PKG-INFO")))).Version, "0.0.0")},
 		Mounts: []cell.Mount{
 			{Source: string(source), Target: buildSource, Mode: cell.Kept},
 			{Source: string(tools), Target: buildTools, Mode: cell.Scratch},
