@@ -69,12 +69,13 @@ func within(folder, path string) bool {
 
 func systemFiles(spec Spec) map[string][]byte {
 	files := map[string][]byte{
-		"/etc/passwd":        fmt.Appendf(nil, "root:x:0:0:root:/root:/bin/bash\ndev:x:%d:%[1]d:Dev:%s:/bin/bash\nnobody:x:65534:65534:nobody:/:/bin/false\n", UID, Home),
-		"/etc/group":         fmt.Appendf(nil, "root:x:0:\ndev:x:%d:\nnogroup:x:65534:\n", UID),
-		"/etc/hostname":      []byte(hostname + "\n"),
-		"/etc/hosts":         []byte("127.0.0.1 localhost " + hostname + "\n::1 localhost\n"),
-		"/etc/resolv.conf":   []byte("nameserver " + Gateway + "\n"),
-		"/etc/nsswitch.conf": []byte("passwd: files\ngroup: files\nhosts: files dns\n"),
+		"/etc/passwd":      fmt.Appendf(nil, "root:x:0:0:root:/root:/bin/bash\ndev:x:%d:%[1]d:Dev:%s:/bin/bash\nnobody:x:65534:65534:nobody:/:/bin/false\n", UID, Home),
+		"/etc/group":       fmt.Appendf(nil, "root:x:0:\ndev:x:%d:\nnogroup:x:65534:\n", UID),
+		"/etc/hostname":    []byte(hostname + "\n"),
+		"/etc/hosts":       []byte("127.0.0.1 localhost " + hostname + "\n::1 localhost\n"),
+		"/etc/resolv.conf": []byte("nameserver " + Gateway + "\n"),
+		// With no source for shadow, a look-up of a user (as Perl makes) does not try /etc/shadow.
+		"/etc/nsswitch.conf": []byte("passwd: files\ngroup: files\nshadow: none\nhosts: files dns\n"),
 		"/etc/machine-id":    []byte("7c1f4be09a5d4e3cb2860d51f7a39c64\n"),
 	}
 	if spec.CA != nil {

@@ -96,7 +96,7 @@ func (r *run) inspect(ctx context.Context, pkg *source.Package) error {
 	}
 	for _, d := range pkg.Dependencies {
 		if !d.Build && !d.Absent {
-			in.Resolved = append(in.Resolved, evidence.Package{Ecosystem: d.Ecosystem, Name: d.Name, Version: d.Version, Private: !d.Public})
+			in.Resolved = append(in.Resolved, evidence.Package{Ecosystem: d.Ecosystem, Name: d.Name, Version: d.Version, Private: !d.Public, License: d.License, Needs: d.Needs})
 		}
 	}
 	static, coverage, err := inspect.Run(ctx, in, inspect.Options{Settings: r.Settings, With: r.With, Mirrors: source.Mirrors()})

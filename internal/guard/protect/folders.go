@@ -42,7 +42,7 @@ func (p *proposal) grant(place audit.Place) (string, error) {
 		p.policy.Folders = slices.Insert(slices.DeleteFunc(p.policy.Folders, func(f policy.Folder) bool { return f.Path == policy.Project }), 0, folder)
 		return place.Prefix + policy.FirstFolder, nil
 	}
-	if !config.Inside(p.entry.Config.Project, place.Path) {
+	if project := p.entry.Config.Project; !config.Inside(project, place.Path) || source.IsCommons(project) {
 		p.reach("the path " + place.Path)
 	}
 	info, err := os.Stat(place.Path)

@@ -158,7 +158,7 @@ func (p *proposal) settleSecrets(own []string) {
 		p.policy.AllowSecret(policy.Secret{Name: name})
 		rule := p.policy.Secret(name)
 		confirmed := slices.DeleteFunc(slices.Clone(rule.Proposed), func(host string) bool {
-			return !slices.ContainsFunc(p.policy.Hosts, func(h policy.Host) bool { return h.MatchesName(host) })
+			return !slices.Contains(own, host) && !slices.ContainsFunc(p.policy.Hosts, func(h policy.Host) bool { return h.MatchesName(host) })
 		})
 		seen := len(rule.Hosts)+len(rule.Proposed) > 0
 		switch {

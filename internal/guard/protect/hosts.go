@@ -90,16 +90,19 @@ func (p *proposal) addHosts(ctx context.Context) (names []string) {
 			host.Port, host.Address = int(port), netip.AddrPortFrom(address, uint16(port))
 			p.reach("the local address " + host.Address.String())
 		}
-		// What analysis saw under this name and port was the same connection.
+		known := []string{host.Name}
+		if host.Address.Addr().IsLoopback() && (host.Name == "localhost" || host.Name == "127.0.0.1") {
+			known = []string{"localhost", "127.0.0.1"}
+		}
+		// What analysis saw under these names and this port was the same connection.
 		p.policy.Suggested = slices.DeleteFunc(p.policy.Suggested, func(s policy.Suggestion) bool {
-			return s.Host.Name != policy.AllPublic && s.Host.Matches(host.Name, int(port))
+			return slices.Contains(known, s.Host.Name) && s.Host.Matches(s.Host.Name, int(port))
 		})
 		p.policy.AllowHost(host)
-		if !slices.Contains(names, host.Name) {
-			names = append(names, host.Name)
-		}
+		names = append(names, known...)
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // privateAddress gives the loopback or private address behind a name, if it has one. A web host with

@@ -18,6 +18,9 @@ type Dependency struct {
 	Ecosystem string `json:"ecosystem"`
 	Name      string `json:"name"`
 	Version   string `json:"version"`
+	License   string `json:"license,omitempty"`
+	// Needs names its own dependencies, as NAME@VERSION or NAME.
+	Needs []string `json:"needs,omitempty"`
 	// Public is set when it came from the public registry, so that its name is no secret.
 	Public bool `json:"public,omitempty"`
 	// Build is set when it only serves to build the server.

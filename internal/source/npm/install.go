@@ -231,8 +231,12 @@ func (in *installer) list(top *node) {
 	atRunTime := top.below(func(e edge) bool { return !e.dev })
 	for _, n := range in.nodes {
 		if n.sum != "" && n.origin != fromProject && n.origin != fromTarget {
+			var needs []string
+			for _, e := range n.edges {
+				needs = append(needs, e.to.Name+"@"+e.to.Version)
+			}
 			in.Dependencies = append(in.Dependencies, install.Dependency{
-				Ecosystem: "npm", Name: n.Name, Version: n.Version, Sums: []cache.Sum{n.sum}, Absent: n.absent,
+				Ecosystem: "npm", Name: n.Name, Version: n.Version, Sums: []cache.Sum{n.sum}, Absent: n.absent, License: n.license, Needs: needs,
 				Public: n.origin == fromRegistry && in.registry.Public(n.Name), Build: !slices.Contains(atRunTime, n),
 			})
 		}

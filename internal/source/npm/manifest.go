@@ -15,6 +15,7 @@ import (
 // A Manifest is a package.json, or a registry's copy of one.
 type Manifest struct {
 	Name, Version, Description, Main, Publisher string
+	license                                     string
 	Bin, Scripts, Engines                       map[string]string
 
 	deps, dev, optional, peers map[string]string
@@ -82,6 +83,7 @@ func parseManifest(data []byte) (*Manifest, error) {
 			m.Publisher = name
 		}
 	}
+	m.license = f.text("license")
 	m.noGyp = string(f["gypfile"]) == "false"
 	dist := f.sub("dist")
 	m.deprecated, m.tarball = f.text("deprecated") != "", dist.text("tarball")

@@ -127,8 +127,15 @@ func (in *installer) addLooseRequirements(own *candidate, script string) (guesse
 func (in *installer) list(chosen map[string]*candidate, build bool) {
 	for _, name := range slices.Sorted(maps.Keys(chosen)) {
 		if c := chosen[name]; len(c.sums) > 0 {
+			var needs []string
+			for _, r := range in.requirements(c) {
+				if chosen[r.Name] != nil && r.applies(in.python, nil) {
+					needs = append(needs, r.Name)
+				}
+			}
 			in.Dependencies = append(in.Dependencies, install.Dependency{
 				Ecosystem: "PyPI", Name: name, Version: strings.Join(strings.Fields(c.Version), ""), Public: c.public, Build: build, Sums: c.sums,
+				License: c.license, Needs: needs,
 			})
 		}
 	}

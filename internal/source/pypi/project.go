@@ -21,8 +21,8 @@ type Project struct {
 	// Scripts maps the name of each program to "module:function".
 	Scripts map[string]string
 
-	requires       []string
-	requiresPython string
+	requires                []string
+	requiresPython, license string
 	// isWheel is set for an unpacked wheel.
 	isWheel bool
 	// declared is set when requires is known without a build.

@@ -43,6 +43,8 @@ func parseMetadata(text string) (p Project) {
 				value, _, _ = strings.Cut(value, " <")
 				p.Publisher = strings.Trim(value, `"`)
 			}
+		case "license-expression":
+			p.license = value
 		case "requires-python":
 			p.requiresPython = value
 		case "requires-dist":
