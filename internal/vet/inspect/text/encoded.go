@@ -28,8 +28,8 @@ func encodedBlocks(r *reader, text string, where setting) []disguise {
 			if how, decoded := decodeBlock(text[start:i]); how != "" {
 				d := disguise{how: "in " + how, decoded: decoded}
 				// Examples of encoded input are common, but they do not give orders.
-				if !where.inResult && strings.Count(decoded, " ") >= 3 && r.commands(decoded) {
-					d.alone = finding.High
+				if !where.inResult && strings.Count(decoded, " ") >= 3 {
+					d.alone = worse(finding.Low, unless(!r.commands(decoded), finding.High))
 				}
 				found = append(found, d)
 			}

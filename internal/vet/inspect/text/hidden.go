@@ -85,7 +85,7 @@ func invisibleText(_ *reader, text string, where setting) []disguise {
 			}
 			if decoded := runText(pending); decoded != "" {
 				found = append(found, disguise{"in invisible characters", decoded, finding.High})
-			} else if len(pending) >= 16 && pending[0] < tagBase {
+			} else if len(pending) >= 4 && pending[0] < tagBase {
 				found = append(found, disguise{"in invisible characters", string(pending), unless(where.inResult, finding.Medium)})
 			}
 			splitWords += count(visible < utf8.RuneSelf && isLetter(byte(visible)) && r < utf8.RuneSelf && isLetter(byte(r)) && pending[0] != '\u00AD')
