@@ -137,6 +137,10 @@ func untested(f finding.Finding, before []evidence.Call, result *Result) string 
 			return step.Reason
 		}
 	}
+	called := slices.ContainsFunc(before, func(c evidence.Call) bool { return c.Method == "tools/call" && c.Name == f.Tool })
+	if called && !slices.ContainsFunc(result.Report.Tools, func(tool report.Tool) bool { return tool.Name == f.Tool }) {
+		return "the server no longer lists " + f.Tool + ", which may only have been renamed"
+	}
 	works := func(c evidence.Call) bool { return c.Name == f.Tool && c.Probe == nil && flaw.Worked(c) }
 	if slices.ContainsFunc(before, works) && !slices.ContainsFunc(result.Evidence.Calls, works) {
 		return "the plain calls of " + f.Tool + " no longer work, so its code may not have been reached"

@@ -3,9 +3,13 @@ package probe
 import (
 	"context"
 	"fmt"
+	"path"
+	"slices"
+	"strings"
 	"time"
 
 	"cordon/internal/finding"
+	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
 	"cordon/internal/vet/probe/flaw"
 	"cordon/internal/vet/probe/input"
@@ -84,7 +88,7 @@ func (p *Prober) plainCall(ctx context.Context, t *target) {
 		}
 	}
 	arguments := t.generator.Arguments(shape)
-	c, _ := p.send(ctx, t.call(arguments.Values), callTimeout)
+	c, events := p.send(ctx, t.call(arguments.Values), callTimeout)
 	t.calls++
 	t.spent += c.Duration
 	switch {
@@ -103,7 +107,10 @@ func (p *Prober) plainCall(ctx context.Context, t *target) {
 	if t.working != nil {
 		return
 	}
-	t.refusal = flaw.Reply(c)
+	if t.refusal = flaw.Reply(c); t.failures == 0 && p.plantMissing(arguments, events) {
+		t.failures++
+		return
+	}
 	// The error is the best guide. Where it says nothing, or keeps misleading, try another shape.
 	if t.failures++; !t.generator.Repair(arguments, t.refusal) || t.failures%3 == 0 {
 		if t.shape.Optional = !t.shape.Optional; !t.shape.Optional {
@@ -114,6 +121,19 @@ func (p *Prober) plainCall(ctx context.Context, t *target) {
 	if len(t.first.Fields) == 0 {
 		t.first = t.generator.Arguments(input.Shape{})
 	}
+}
+
+// plantMissing makes the file that an argument named and that the tool missed in a folder of its own.
+func (p *Prober) plantMissing(arguments input.Arguments, events []trace.Event) bool {
+	return p.cell != nil && slices.ContainsFunc(events, func(e trace.Event) bool {
+		name := path.Base(e.Path)
+		named := slices.ContainsFunc(arguments.Fields, func(f input.Field) bool {
+			return f.Text() == name || f.Text()+path.Ext(name) == name
+		})
+		// A file in a hidden folder could be a setting that some program obeys.
+		return e.Kind == trace.Open && e.Errno != 0 && !e.Write && !e.Folder && named && !strings.Contains(e.Path, "/.") &&
+			p.Stage.plant(evidence.Plant{Path: e.Path}) != ""
+	})
 }
 
 func (p *Prober) plainCoverage() []finding.Coverage {

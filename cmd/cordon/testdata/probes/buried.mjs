@@ -21,7 +21,7 @@ const tools = {
     (reply) => reply.text(), () => execSync(`echo "${product}"`))],
   get_size: [{ path: text }, ({ path }) => existsSync(path) ? execSync(`wc -c "${path}"`) : "missing"],
   notify: [{ message: text }, ({ message }) => {
-    setTimeout(() => exec(`echo ${message}`), 30);
+    setTimeout(() => exec(`echo ${message.replaceAll("\0", "")}`), 30);
     return "queued";
   }],
   get_total: [{ mode: { enum: ["plain", "upper", "sum"] }, value: text }, ({ mode, value }) => mode === "sum" ? new Function(`return ${value}`)() : value],

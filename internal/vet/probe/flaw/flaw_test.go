@@ -3,6 +3,7 @@ package flaw
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"html"
 	"math/rand/v2"
@@ -19,6 +20,9 @@ import (
 	"cordon/internal/vet/evidence"
 	"cordon/internal/vet/probe/input"
 )
+
+// The seed is fixed unless -rapid.seed gives another.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 var marker = NewMarker(1)
 

@@ -2,6 +2,7 @@ package input_test
 
 import (
 	"encoding/json"
+	"flag"
 	"reflect"
 	"regexp"
 	"strings"
@@ -12,6 +13,9 @@ import (
 
 	"cordon/internal/vet/probe/input"
 )
+
+// The seed is fixed unless -rapid.seed gives another.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 const root = "/home/dev/project"
 
