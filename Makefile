@@ -65,3 +65,8 @@ bench: bench-probes
 bench-probes: cordon
 	go run ./bench/servers -only 'filesystem@2026' $(DATA) >/dev/null
 	go run ./bench/servers -only 'filesystem@2026' $(DATA)
+
+.PHONY: bench-cell
+bench: bench-cell
+bench-cell:
+	go run ./bench/cell

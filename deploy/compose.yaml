@@ -71,7 +71,7 @@ services:
     restart: unless-stopped
     depends_on: [queue]
     environment: ["PGPASSWORD=${QUEUE_PASSWORD:-}", CORDON_OSV_URL]
-    volumes: [analysis-cache:/data]
+    volumes: [analysis-cache:/data, work:/work]
 
 volumes:
   analysis-cache:
