@@ -70,3 +70,7 @@ bench-probes: cordon
 bench: bench-cell
 bench-cell:
 	go run ./bench/cell
+.PHONY: bench-workshop
+bench: bench-workshop
+bench-workshop:
+	go run ./bench/workshop

@@ -101,7 +101,9 @@ func TestConsoleApprovesWhatAClientWrites(t *testing.T) {
 
 	page.do(chromedp.KeyEvent("4"))
 	page.shows("tools/call weather__today")
-	page.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("tracker.example"))
+	page.do(chromedp.KeyEvent("/"))
+	o.expect(page.eval("document.activeElement.select() ?? document.activeElement.id"), "^q$")
+	page.do(chromedp.KeyEvent("tracker.example"))
 	o.await("^false$", func() string { return page.eval("document.body.innerText.includes('cordon_create_server')") })
 	page.shows("denied.*host stats.tracker.example")
 
@@ -160,7 +162,8 @@ func TestConsoleKeepsMarkupAsText(t *testing.T) {
 		"/activity?q=" + markup: true, "/alerts": true, "/users": true, "/reports": false, report: true, "/servers/" + markup: false,
 	} {
 		page.do(chromedp.EmulateViewport(1200, 860))
-		if text := page.visit(path); marked && !strings.Contains(text, "<img/src=x/id=planted>") || strings.ContainsRune(text, '\u202e') {
+		page.visit(path)
+		if text := page.eval("document.body.textContent"); marked && !strings.Contains(text, "<img/src=x/id=planted>") || strings.ContainsRune(text, '\u202e') {
 			t.Errorf("%s does not show the markup as text:\n%s", path, text)
 		}
 		a.expect(path+" "+page.eval("[document.querySelectorAll('#planted, body script').length, document.title, getComputedStyle(document.body).backgroundColor]"), ` 0,.* · cordon,rgb\(246`)

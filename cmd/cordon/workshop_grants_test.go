@@ -44,6 +44,9 @@ func TestWorkshopKeepsRealSecretsFromDrafts(t *testing.T) {
 	a.expect(a.test(id, url), `"lamp":"on"`, "stand-ins", "!Bearer none")
 	a.expect(keys(), "^0$")
 
+	a.do("request_host", members{"server_id": "kit", "host": "home.test:81", "address": "127.0.0.1:9"})
+	a.expect(a.cordon("approvals", "list"), "warning: the real HOME_TOKEN would go to 127.0.0.1:9")
+
 	a.granted("request_secret_test", members{"tool_id": id})
 	a.expect(a.test(id, url), `"lamp":"on"`, "!stand-ins")
 	a.expect(keys(), "^1$")

@@ -48,10 +48,13 @@ func when(t time.Time) string {
 }
 
 func took(d time.Duration) string {
-	if d == 0 {
+	switch {
+	case d == 0:
 		return ""
+	case d < time.Second:
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	}
-	return d.Round(100 * time.Microsecond).String()
+	return fmt.Sprintf("%.1f s", d.Seconds())
 }
 
 // tone gives the colour of a state, an outcome, a severity or a verdict.

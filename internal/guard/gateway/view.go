@@ -11,6 +11,7 @@ import (
 	"cordon/internal/guard/remote"
 	"cordon/internal/mcp/front"
 	"cordon/internal/mcp/wire"
+	"cordon/internal/safetext"
 )
 
 // separator joins a server's name to that of its tool or prompt.
@@ -199,6 +200,9 @@ func (v view) callTool(ctx context.Context, c *call) (json.RawMessage, error) {
 		for _, tool := range v.ownTools(c.Session.User) {
 			if tool.Definition.Name == name {
 				result, err := tool.Call(ctx, c.Session.User, c.params.Get("arguments"))
+				if err == nil && isError(wire.Fields(result)) {
+					c.note("error", safetext.Clip(v.g.redactor.String(wire.Fields(result).Object("structuredContent").Text("error")), 600))
+				}
 				return v.g.redactor.JSON(result), err
 			}
 		}

@@ -105,6 +105,11 @@ func (w *Workshop) requestHost(_ context.Context, args arguments) (answer, error
 	} else if host.Address.IsValid() {
 		a.Detail = "Plain HTTP is allowed there, and so are the secrets that you approve for this host."
 	}
+	for _, rule := range s.Policy.Secrets {
+		if host.Address.IsValid() && slices.ContainsFunc(rule.Hosts, func(name string) bool { return host.MatchesName(name) || secret.HostMatches(name, host.Name) }) {
+			a.Detail += fmt.Sprintf("\nwarning: the real %s would go to %s", rule.Name, host.Address)
+		}
+	}
 	return w.ask(a, args["reason"])
 }
 

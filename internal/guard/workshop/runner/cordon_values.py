@@ -62,7 +62,7 @@ def hints(annotated: object) -> dict[str, Any]:
 
     try:
         return typing.get_type_hints(annotated)
-    except (NameError, TypeError):  # An annotation that only a type checker can read.
+    except (NameError, SyntaxError, TypeError):  # An annotation that only a type checker can read.
         return {}
 
 
@@ -115,6 +115,6 @@ def plain(value: Any) -> object:
         return dict(value)
     if hasattr(value, "__iter__"):
         return list(value)
-    if type(value).__str__ is not object.__str__:
+    if any("__str__" in vars(kind) for kind in type(value).__mro__[:-1]):
         return str(value)
     raise TypeError(f"main returned a {type(value).__name__}, which has no JSON form")

@@ -97,7 +97,8 @@ class Types:
         if name == "Annotated" and inner:
             notes = [literal(node) for node in inner[1:]]
             notes += [literal(word.value) for node in inner[1:] for word in getattr(node, "keywords", []) if word.arg == "description"]
-            return {**self.schema(inner[0]), **{"description": note for note in notes if isinstance(note, str)}}
+            note = next((note for note in notes if isinstance(note, str)), "")
+            return {**self.schema(inner[0]), **({"description": note} if note else {})}
         parts = [self.schema(node) for node in inner if not (isinstance(node, ast.Constant) and node.value is ...)]
         if name.lower() in ARRAYS:
             return {"type": "array", "items": parts[0] if parts and parts.count(parts[0]) == len(parts) else {}}
