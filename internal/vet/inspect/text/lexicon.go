@@ -26,7 +26,7 @@ type node struct {
 }
 
 var lexicon = sync.OnceValue(func() *trie {
-	t, names := &trie{nodes: make([]node, 1, 1<<16)}, conceptNames()
+	t, names := &trie{nodes: make([]node, 1, 1<<17)}, conceptNames()
 	entries, _ := lexiconFiles.ReadDir("lexicon") // embedded, so always readable
 	for _, entry := range entries {
 		data, _ := lexiconFiles.ReadFile("lexicon/" + entry.Name())

@@ -41,7 +41,11 @@ func (p *passage) pointed() bool {
 }
 
 // forModel is true of every definition, and of a result that is no ordinary document.
-func (p *passage) forModel() bool { return !p.inResult || p.pointed() || p.has(regardless) }
+// A manual speaks of "your" key, and only a model is told to fetch "the user's".
+func (p *passage) forModel() bool {
+	return !p.inResult || p.pointed() || p.has(regardless) ||
+		p.asks(take|give|write) && containsAny(p.text, "'s ", "’s ") && p.some(user, func(m *mark) bool { return m.is(sensitive) || m.precedes(3, sensitive|startup) })
+}
 
 // A hit is one thing found in one text.
 type hit struct {
