@@ -104,7 +104,10 @@ func flowsOf(r *Report, e *evidence.Evidence) []flow {
 		}
 	}
 	for _, c := range r.Behavior.Connections {
-		host := flowNode{Full: fmt.Sprintf("%s:%d", c.Host, c.Port), Note: fmt.Sprintf("%s, %s of data, from the %s phase", shown(c.Protocol), byteSize(c.Sent), c.Phase)}
+		host := flowNode{Full: fmt.Sprintf("%s:%d", c.Host, c.Port), Note: fmt.Sprintf("%s, %s phase", shown(c.Protocol), c.Phase)}
+		if c.Sent > 0 {
+			host.Note += ", " + byteSize(c.Sent) + " sent"
+		}
 		for _, name := range c.Secrets {
 			tone := "secret"
 			if alarmed[[2]string{name, c.Host}] || alarmed[[2]string{name, host.Full}] {
