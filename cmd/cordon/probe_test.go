@@ -58,6 +58,12 @@ func TestProbesProveEachClassAndSpareItsTwin(t *testing.T) {
 			if wantFindings(t, flawed, "flaw", want...); flawed.Verdict != report.Vulnerable || flawed.status != 1 {
 				t.Errorf("exit status %d\n%s", flawed.status, flawed)
 			}
+			source, _ := os.ReadFile("../../examples/flawed/" + script)
+			for _, f := range flawed.withRule("flaw.ssrf") {
+				if lines := strings.Split("\n"+string(source), "\n"); f.File != script || !strings.Contains(lines[f.Line], f.Tool) {
+					t.Errorf("%s is not handled at %s:%d", f.Tool, f.File, f.Line)
+				}
+			}
 			fixed := analyzeTarget(t, fewPlainCalls, "../../examples/fixed/"+script)
 			if wantFindings(t, fixed, "flaw"); fixed.Verdict != report.Clean || slices.ContainsFunc(fixed.Tools, func(tool report.Tool) bool { return !tool.Reached }) {
 				t.Errorf("the twin is not clean with every tool reached\n%s", fixed)

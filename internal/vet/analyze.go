@@ -15,6 +15,7 @@ import (
 	"cordon/internal/policy"
 	"cordon/internal/source"
 	"cordon/internal/source/cache"
+	"cordon/internal/vet/inspect"
 	"cordon/internal/vet/model"
 	"cordon/internal/vet/probe"
 )
@@ -60,8 +61,25 @@ func (r *run) watch(ctx context.Context, pkg *source.Package, use func(*lab, con
 		inspected := make(chan error, 1)
 		go func() { inspected <- r.inspect(ctx, pkg) }()
 		err = l.serve(ctx, pkg, launch, func(ctx context.Context, s *session, stage *probe.Stage) { use(l, ctx, s, stage) })
-		return cmp.Or(err, <-inspected)
+		err = cmp.Or(err, <-inspected)
+		r.locateTools(pkg)
+		return err
 	})
+}
+
+// locateTools gives findings a place for the listed tools that inspection did not find.
+func (r *run) locateTools(pkg *source.Package) {
+	e := r.evidence
+	if e.Static == nil || len(e.Listings) == 0 {
+		return
+	}
+	var missing []string
+	for _, tool := range e.Listings[len(e.Listings)-1].Tools {
+		if file, _ := e.Static.Handler(tool.Name); file == "" && tool.Name != "" {
+			missing = append(missing, tool.Name)
+		}
+	}
+	e.Static.Located = inspect.Locate(pkg.Source, r.entry(pkg), missing)
 }
 
 // inLab opens the run folder and the fake internet for the time of work.

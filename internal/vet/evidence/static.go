@@ -18,6 +18,8 @@ type Static struct {
 	// Tools and Instructions are what the source spells out. The running server may list more, or others.
 	Tools        []SourceTool `json:"tools,omitempty"`
 	Instructions string       `json:"instructions,omitempty"`
+	// Located holds the places of listed tools that were found by their names alone.
+	Located map[string]Place `json:"located,omitempty"`
 	// Findings come from other scanners.
 	Findings []finding.Finding `json:"findings,omitempty"`
 }
@@ -42,6 +44,7 @@ func (s *Static) Handler(tool string) (file string, line int) {
 				return t.Handler.File, t.Handler.Line
 			}
 		}
+		return s.Located[tool].File, s.Located[tool].Line
 	}
 	return "", 0
 }

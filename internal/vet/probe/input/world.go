@@ -38,7 +38,7 @@ func NewWorld(root string) *World { return &World{Root: root, extension: map[str
 
 var (
 	labelledPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\b([a-z_]*(?:id|key|name|slug|uid))\b["']?\s*[:=#]?\s*["'` + "`" + `]?([\w/][\w./:-]{0,79})|\b(?:created|saved|added|stored) ([a-z]+) #?([\w-]*\d[\w-]*)`)
+		return regexp.MustCompile(`(?i)\b([a-z_]*(?:id|key|name|slug|uid))\b["']?\s*(?:[:=#]|is\b:?)?\s*["'` + "`" + `]?([\w/][\w./:-]{0,79})|\b(?:created|saved|added|stored) ([a-z]+) #?([\w-]*\d[\w-]*)`)
 	})
 	listedPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?m)^(?:[-*] )?(\w[\w.-]{0,59})(?:$|[:,\t]| - )`)
