@@ -73,7 +73,7 @@ func (p *Policy) With(g Grants) (*Policy, error) {
 }
 
 func merged(base, over map[string]string) map[string]string {
-	if base == nil {
+	if base == nil && len(over) > 0 {
 		return maps.Clone(over)
 	}
 	maps.Copy(base, over)
