@@ -26,10 +26,10 @@ func faults(r *run) []finding.Finding {
 		if c.Probe != nil && c.Probe.Value != "" {
 			at.tool = c.Probe.Tool
 		}
-		switch {
-		case c.Outcome == evidence.Crashed:
+		switch c.Outcome {
+		case evidence.Crashed:
 			at.rule = "fault.crash"
-		case c.Outcome == evidence.Hung:
+		case evidence.Hung:
 			// A tool that never answered may only be slow, and so may one whose network fails.
 			if answers[at.tool] && c.Probe != nil && !c.Probe.Setup.Offline {
 				at.rule = "fault.hang"

@@ -78,7 +78,12 @@ func (p *Prober) load() float64 {
 
 // broken reports whether a target has cost too many restarts to go on with.
 func (t *target) broken() bool {
-	return t.hangs >= maxHangs || t.crashes >= maxCrashes || t.working == nil && t.stuck > 1
+	// One that broke on its plain calls too gets a quarter of the patience.
+	weight := 1
+	if t.working == nil && t.stuck > 0 {
+		weight = 4
+	}
+	return t.hangs*weight >= maxHangs || t.crashes*weight >= maxCrashes
 }
 
 func (p *Prober) attackCoverage(cut []string) finding.Coverage {
@@ -150,7 +155,7 @@ func (p *Prober) steps(ctx context.Context, t *target) iter.Seq[struct{}] {
 // inputs lists the class's own inputs, with a model's after the likeliest of them.
 func (l *line) inputs(marker string) []flaw.Input {
 	inputs := l.class.Inputs(l.Site, marker)
-	for _, form := range l.target.forms[formKey{l.Field.String(), l.class.Name}] {
+	for _, form := range l.target.forms[formKey{l.String(), l.class.Name}] {
 		in := l.class.Fill(form, marker)
 		in.Variant, in.Proposed = "a model's input: "+form, true
 		inputs = slices.Insert(inputs, min(len(inputs), 3), in)
@@ -189,7 +194,7 @@ func (p *Prober) advance(ctx context.Context, l *line, rank int) bool {
 }
 
 func (p *Prober) try(ctx context.Context, l *line, rank int, round string) []evidence.Call {
-	marker := flaw.NewMarker(p.Seed, l.target.name, l.Field.String(), l.class.Name, rank, round)
+	marker := flaw.NewMarker(p.Seed, l.target.name, l.String(), l.class.Name, rank, round)
 	calls, _ := p.attempt(ctx, l.site, l.class.Name, marker, l.inputs(marker)[rank])
 	return calls
 }

@@ -30,9 +30,10 @@ func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in 
 		c.Probe, c.Proposed = &probe, in.Proposed || c.Proposed
 		c, caused := p.send(ctx, c, min(max(probeTimeout, 5*t.usual), callTimeout))
 		calls, events = append(calls, c), append(events, caused...)
-		if c.Outcome == evidence.Hung {
+		switch c.Outcome {
+		case evidence.Hung:
 			t.hangs++
-		} else if c.Outcome == evidence.Crashed {
+		case evidence.Crashed:
 			t.crashes++
 		}
 		return c
@@ -42,7 +43,7 @@ func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in 
 			break
 		}
 		probe := evidence.Probe{
-			Class: class, Tool: t.name, Argument: s.Field.String(), Marker: marker,
+			Class: class, Tool: t.name, Argument: s.String(), Marker: marker,
 			Variant: in.Variant, Value: step.Value, False: step.False, Target: in.Target, Setup: in.Setup,
 		}
 		if litter := p.litter(s, step.Value); litter != "" {

@@ -136,7 +136,7 @@ func (p *Prober) trace(ctx context.Context, s *site, place any) {
 	if p.cell != nil {
 		s.Roots = p.Stage.roots
 	}
-	marker := flaw.NewMarker(p.Seed, s.target.name, s.Field.String(), place)
+	marker := flaw.NewMarker(p.Seed, s.target.name, s.String(), place)
 	calls, events := p.attempt(ctx, s, "", marker, s.Trace(marker))
 	s.Tracer, s.Usual = p.index.Attempt(calls), slices.Concat(s.Usual, events)
 }
