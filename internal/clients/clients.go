@@ -105,11 +105,11 @@ func Find(dir string) (configs []*Config) {
 	}
 	seen := map[string]bool{}
 	for i := 0; i < len(files); i++ {
-		real, err := filepath.EvalSymlinks(files[i].Path)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err != nil && files[i].Project != "" || seen[real] {
+		resolved, err := filepath.EvalSymlinks(files[i].Path)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err != nil && files[i].Project != "" || seen[resolved] {
 			continue
 		}
-		seen[real] = err == nil
+		seen[resolved] = err == nil
 		c := Read(files[i])
 		configs = append(configs, c)
 		if c.Err == nil && c.Project == "" {

@@ -120,13 +120,13 @@ func (s *Server) lookPath(program string) (string, error) {
 
 // readFile takes a script or a program. One that a package manager installed stands for its package.
 func (s *Server) readFile(p *Program, file string, args []string) error {
-	real, err := filepath.EvalSymlinks(file)
+	resolved, err := filepath.EvalSymlinks(file)
 	if err != nil {
 		return fmt.Errorf("%s does not exist", file)
 	}
-	p.Target, p.Args = real, args
-	if !installedByNpm(p, real) {
-		installedByPip(p, real)
+	p.Target, p.Args = resolved, args
+	if !installedByNpm(p, resolved) {
+		installedByPip(p, resolved)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,20 +71,20 @@ func (p *Package) ensure(ctx context.Context, pin Pin, stage Stage) error {
 	return nil
 }
 
-// findInstalled looks for a tree with the pin's digest that was made for this machine's runtimes.
+// findInstalled looks for the pin's tree. It runs on the interpreters that it was installed with,
+// as long as they are there: a desktop client's PATH seldom has those of the user's shell.
 func (p *Package) findInstalled(ctx context.Context, pin Pin) (done installed, found bool) {
-	if !p.cache.Recall(cache.Key("digest", pin.Digest), &done) {
+	if !p.cache.Recall(cache.Key("digest", pin.Digest), &done) || done.Pinned != pin.Target && !filepath.IsAbs(pin.Target) {
 		return done, false
 	}
-	known := &Package{options: p.options, cache: p.cache}
+	known := *p
 	known.adopt(done, pin)
+	known.interpreters = interpreters{cmp.Or(done.Interpreters.Node, "node"), cmp.Or(done.Interpreters.Python, "python3")}
 	dir, _ := p.cache.Tree(done.Tree)
-	_, runtimeKey, err := known.runtimes(ctx, dir, done.Subdir)
-	done = installed{}
-	if err != nil || !p.cache.Recall(cache.Key("digest", pin.Digest, runtimeKey), &done) || !p.use(done) {
+	if _, key, err := known.runtimes(ctx, dir, done.Subdir); err != nil || key != done.RuntimeKey || !known.use(done) {
 		return done, false
 	}
-	p.adopt(done, pin)
+	*p = known
 	p.Source = dir.Join(done.Subdir)
 	return done, true
 }

@@ -148,15 +148,12 @@ func (p *Package) private() tree.Filter {
 	state, _ := realPath(p.options.StateDir)
 	cached, _ := realPath(p.options.CacheDir)
 	return func(dir tree.Dir, name string, entry fs.DirEntry) bool {
-		return entry.Name() == "node_modules" && !vendored || dir.Join(name) == state || dir.Join(name) == cached ||
-			tree.Generated(dir, name, entry) || tree.Private(dir, name, entry) || isOutput(dir, name)
+		if tree.Private(dir, name, entry) {
+			p.withheld = append(p.withheld, name)
+			return true
+		}
+		return entry.Name() == "node_modules" && !vendored || dir.Join(name) == state || dir.Join(name) == cached || tree.Generated(dir, name, entry)
 	}
-}
-
-// isOutput knows the run folders that cordon writes by default, even while a run is filling one.
-func isOutput(dir tree.Dir, name string) bool {
-	return path.Base(path.Dir(name)) == "reports" && dir.HasDir(name) && len(dir.Glob(name+"/*.js"))+len(dir.Glob(name+"/*.py")) == 0 &&
-		(dir.HasFile(name+"/transcript.jsonl") || dir.HasFile(name+"/network.pcap") || len(dir.Glob(name+"/*")) == 0)
 }
 
 // fetchScript takes the project that a script belongs to. A script that has none brings its folder

@@ -24,6 +24,7 @@ func TestAFolderEntersFilteredAndIsNeverChanged(t *testing.T) {
 	p, _ := setUp(t, dir, newOptions(t))
 	got := output(t, p, "sh -c 'cd /srv/app && find . -mindepth 1 ! -type d | sort | xargs'")
 	equal(t, got, "./.env.example ./alias.js ./data/cert.pem ./here ./index.js ./made ./package.json")
+	mentions(t, p.Coverage, "kept out of the sandbox: .env, .git, .npmrc, deploy.pem, id_rsa, sub/.env.local")
 	after, _ := tree.Hash(t.Context(), tree.Dir(dir), nil)
 	equal(t, after, before)
 }
@@ -123,8 +124,8 @@ func TestAScriptCannotLeadTheHostThroughALink(t *testing.T) {
 	registry.Npm("swap@1.0.0", fmt.Sprintf(`"scripts": {"install": "cd / && rm -r /srv/app/node_modules && ln -s %s /srv/app/node_modules"}`, outside), nil)
 	p, _ := setUp(t, "npm:swap", newOptions(t))
 	mentions(t, p.Coverage, "removed or replaced its folder")
-	real, err := filepath.EvalSymlinks(filepath.Join(p.Tree, p.Subdir))
+	resolved, err := filepath.EvalSymlinks(filepath.Join(p.Tree, p.Subdir))
 	must(t, err)
-	mentions(t, real, filepath.Base(p.Tree))
+	mentions(t, resolved, filepath.Base(p.Tree))
 	equal(t, len(tree.Dir(outside).Glob("*")), 0)
 }

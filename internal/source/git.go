@@ -111,7 +111,7 @@ func (p *Package) fetchGit(ctx context.Context, target string) error {
 	if p.own != "." {
 		p.Pinned += ":" + p.own
 	}
-	if real, _ := realPath(p.root.Join(p.own)); !p.root.HasDir(p.own) || !config.Inside(string(p.root), real) {
+	if resolved, _ := realPath(p.root.Join(p.own)); !p.root.HasDir(p.own) || !config.Inside(string(p.root), resolved) {
 		return config.Hint(fmt.Errorf("%s has no folder %q", shown, r.folder), "write URL#REF:FOLDER")
 	}
 	// Outside a workspace, the folder is a project of its own.

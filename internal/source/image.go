@@ -121,7 +121,7 @@ func (p *Package) imageFolder() string {
 		folder = path.Dir(script)
 	}
 	top, _ := realPath(string(p.imageFiles()))
-	if real, _ := realPath(p.imageFiles().Join(folder)); real != tree.Dir(top).Join(folder) || !p.imageFiles().HasDir(folder) {
+	if resolved, _ := realPath(p.imageFiles().Join(folder)); resolved != tree.Dir(top).Join(folder) || !p.imageFiles().HasDir(folder) {
 		return "."
 	}
 	return folder

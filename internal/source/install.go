@@ -12,6 +12,7 @@ import (
 	"cordon/internal/cell"
 	"cordon/internal/config"
 	"cordon/internal/finding"
+	"cordon/internal/safetext"
 	"cordon/internal/source/cache"
 	"cordon/internal/source/install"
 	"cordon/internal/source/npm"
@@ -40,7 +41,13 @@ type installed struct {
 	// Source names the cached snapshot of a folder, and Own the server's sub-folder of it.
 	Source, Own string
 	Record      []byte
+	// Pinned, Interpreters and their RuntimeKey are those of the latest install, for Ensure.
+	Pinned, RuntimeKey string
+	Interpreters       interpreters
 }
+
+// interpreters are programs, by name or by path.
+type interpreters struct{ Node, Python string }
 
 // runtimes are the host's interpreters that a package needs; nil for those that it does not.
 type runtimes struct {
@@ -67,7 +74,7 @@ func (p *Package) languages(dir tree.Dir, own string) (node, python bool) {
 func (p *Package) runtimes(ctx context.Context, dir tree.Dir, own string) (r runtimes, key string, err error) {
 	node, python := p.languages(dir, own)
 	if node {
-		host, err := npm.HostNode(ctx, p.cache)
+		host, err := npm.HostNode(ctx, p.cache, p.interpreters.Node)
 		if err != nil {
 			return r, "", config.Hint(fmt.Errorf("%s needs Node.js: %w", p.Name, err), pointAtNode)
 		}
@@ -75,7 +82,7 @@ func (p *Package) runtimes(ctx context.Context, dir tree.Dir, own string) (r run
 		r.node, key = &host, fmt.Sprint("node", major, host.Arch, host.Musl)
 	}
 	if python {
-		host, err := pypi.HostPython(ctx, p.cache)
+		host, err := pypi.HostPython(ctx, p.cache, p.interpreters.Python)
 		if err != nil {
 			return r, "", config.Hint(fmt.Errorf("%s needs Python: %w", p.Name, err), pypi.PointAtPython)
 		}
@@ -113,14 +120,22 @@ func (p *Package) Install(ctx context.Context, stage Stage) error {
 			return err
 		}
 		p.use(done)
-		if !done.Incomplete {
+		// A script that failed with real hosts in reach may do better next time.
+		if !done.Incomplete && (len(done.Gaps) == 0 || len(p.options.InstallHosts) == 0) {
 			err = p.cache.Note(key, done)
 		}
 	}
-	if done.Record = nil; done.Incomplete && p.pins != nil {
+	if done.Incomplete && p.pins != nil {
 		return err
 	}
-	return errors.Join(err, p.cache.Note(cache.Key("digest", done.Digest), done), p.cache.Note(cache.Key("digest", done.Digest, runtimeKey), done))
+	done.Record, done.Pinned, done.RuntimeKey = nil, p.Pinned, runtimeKey
+	if hosts.node != nil {
+		done.Interpreters.Node = hosts.node.Path
+	}
+	if hosts.python != nil {
+		done.Interpreters.Python = hosts.python.Path
+	}
+	return errors.Join(err, p.cache.Note(cache.Key("digest", done.Digest), done))
 }
 
 // snapshot replaces the user's folder with a filtered copy in the cache.
@@ -183,8 +198,8 @@ func (p *Package) build(ctx context.Context, stage Stage, hosts runtimes) (insta
 		return installed{}, err
 	}
 	// Callers mount this folder, so a script must not have made it a link.
-	real, _ := realPath(dir.Join(job.Own))
-	if top, _ := realPath(string(dir)); real != tree.Dir(top).Join(job.Own) {
+	resolved, _ := realPath(dir.Join(job.Own))
+	if top, _ := realPath(string(dir)); resolved != tree.Dir(top).Join(job.Own) {
 		if err := errors.Join(dir.In(func(root *os.Root) error { return root.RemoveAll(strings.Split(job.Own, "/")[0]) }), os.MkdirAll(dir.Join(job.Own), 0o755)); err != nil {
 			return installed{}, err
 		}
@@ -236,6 +251,9 @@ func (p *Package) report(result install.Result) {
 		}
 		step.State, step.Reason = finding.Partial, strings.Join(gaps, "; ")
 	}
+	if names := slices.Compact(slices.Sorted(slices.Values(p.withheld))); len(names) > 0 {
+		step.Reason += "; kept out of the sandbox: " + safetext.Clip(strings.Join(names, ", "), 200)
+	}
 	p.Coverage = []finding.Coverage{step}
 }
 
@@ -245,7 +263,7 @@ func (p *Package) Resolve(ctx context.Context) error {
 	var hosts runtimes
 	node, python := p.languages(p.root, p.own)
 	if node {
-		host, _ := npm.HostNode(ctx, p.cache)
+		host, _ := npm.HostNode(ctx, p.cache, p.interpreters.Node)
 		hosts.node = &host
 	}
 	if python {

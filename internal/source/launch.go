@@ -230,10 +230,10 @@ func (p *Package) Environment(argv ...string) Launch {
 	}
 	node, python := p.languages(s.Dir, s.own)
 	if node {
-		launch.Programs = append(launch.Programs, "node")
+		launch.Programs = append(launch.Programs, p.interpreters.Node)
 	}
 	if python {
-		launch.Programs = append(launch.Programs, "python3")
+		launch.Programs = append(launch.Programs, p.interpreters.Python)
 		// A server that forgets to flush would seem to hang.
 		launch.Env = append(launch.Env, "PYTHONUNBUFFERED=1")
 		if p.Kind != KindPyPI {
@@ -241,7 +241,7 @@ func (p *Package) Environment(argv ...string) Launch {
 		}
 	}
 	if i := slices.IndexFunc(argv, func(word string) bool { return word != "env" && !isAssignment(word) }); i >= 0 {
-		if name := argv[i]; !strings.Contains(name, "/") && !s.hasProgram(name) && !slices.Contains(launch.Programs, name) {
+		if name := argv[i]; !strings.Contains(name, "/") && !s.hasProgram(name) && (name != "node" || !node) && (name != "python3" || !python) {
 			launch.Programs = append(launch.Programs, name)
 		}
 	}
@@ -256,7 +256,7 @@ func (p *Package) RuntimeAdvice(ctx context.Context) string {
 	if node, _ := p.languages(s.Dir, s.own); !node {
 		return ""
 	}
-	host, err := npm.HostNode(ctx, p.cache)
+	host, err := npm.HostNode(ctx, p.cache, p.interpreters.Node)
 	if err != nil {
 		return ""
 	}

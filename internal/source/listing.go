@@ -73,7 +73,7 @@ func (p *Package) fetchListed(ctx context.Context, name string, listed startup.S
 				continue
 			}
 			target := listedTarget(wanted, pkg)
-			if wanted == "mcpb" && !(isWeb(target) && isArchive(target)) {
+			if wanted == "mcpb" && (!isWeb(target) || !isArchive(target)) {
 				return config.Hint(fmt.Errorf("%s names the bundle %q, which is not the URL of an .mcpb", name, target), "download it, and name the file")
 			}
 			err := p.fetch(ctx, target)

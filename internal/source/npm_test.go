@@ -133,3 +133,13 @@ func TestTwoInstallsAtOnceRunEachScriptOnce(t *testing.T) {
 	group.Wait()
 	equal(t, fmt.Sprint(len(stages[0].ran)+len(stages[1].ran), len(stages[0].replayed)+len(stages[1].replayed)), "1 1")
 }
+
+func TestEnsureNeedsNoNodeOnAClientsPath(t *testing.T) {
+	options := newOptions(t)
+	vetted, _ := setUp(t, files{"server.js": `console.log("up")`}.Folder(t), options)
+	t.Setenv("PATH", t.TempDir())
+	p, err := Ensure(t.Context(), Pin{vetted.Pinned, vetted.Digest, vetted.Lock}, options, nil)
+	must(t, err)
+	defer p.Close()
+	equal(t, output(t, p, ""), "up")
+}

@@ -85,6 +85,10 @@ type Package struct {
 	extras []string
 	// declared is what a server.json or a bundle says about starting the server.
 	declared startup.Needs
+	// interpreters are those that start the package.
+	interpreters interpreters
+	// withheld names the private files that the filter left out.
+	withheld []string
 	pins     install.Lock
 	npm      *npm.Registry
 }
@@ -137,7 +141,7 @@ func open(options Options) (*Package, error) {
 		options.Progress = func(string) {}
 	}
 	c, err := cache.Open(options.CacheDir)
-	return &Package{options: options, cache: c, own: "."}, err
+	return &Package{options: options, cache: c, own: ".", interpreters: interpreters{Node: "node", Python: "python3"}}, err
 }
 
 func (p *Package) fetch(ctx context.Context, target string) error {

@@ -46,13 +46,13 @@ func (p *proposal) grant(place audit.Place) (string, error) {
 		p.reach("the path " + place.Path)
 	}
 	info, err := os.Stat(place.Path)
-	parent := filepath.Dir(place.Path)
+	exists, parent := err == nil, filepath.Dir(place.Path)
 	switch {
-	case err == nil && (info.IsDir() || !folder.Write):
+	case exists && (info.IsDir() || !folder.Write):
 	// A file is often written anew beside itself, or has a journal there.
-	case (err == nil || filepath.Ext(place.Path) != "") && !source.IsCommons(parent) && p.check(policy.Folder{Path: parent, Write: true}) == nil:
+	case (exists || filepath.Ext(place.Path) != "") && !source.IsCommons(parent) && p.check(policy.Folder{Path: parent, Write: true}) == nil:
 		folder = policy.Folder{Path: parent, Write: true}
-	case err != nil:
+	case !exists:
 		return place.Prefix + p.keepInstead(place.Path), nil
 	}
 	if err := p.check(folder); err != nil {

@@ -102,8 +102,8 @@ func giveBack(data kept.Data, r *record, say func(string)) (leftOver bool, err e
 }
 
 func replaceFile(name string, content []byte, mode fs.FileMode) error {
-	if real, err := filepath.EvalSymlinks(name); err == nil {
-		name = real
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		name = resolved
 	}
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err

@@ -24,11 +24,11 @@ type Node struct {
 	Path          string `json:"-"`
 }
 
-// HostNode describes the node on PATH.
-func HostNode(ctx context.Context, c *cache.Cache) (node Node, err error) {
+// HostNode describes program, which is "node" for the one on PATH.
+func HostNode(ctx context.Context, c *cache.Cache, program string) (node Node, err error) {
 	const script = `JSON.stringify({Version: process.versions.node, Arch: process.arch,` +
 		` Musl: process.platform == "linux" && !process.report.getReport().header.glibcVersionRuntime})`
-	node.Path, err = install.Describe(ctx, c, &node, "node", "-p", script)
+	node.Path, err = install.Describe(ctx, c, &node, program, "-p", script)
 	return node, err
 }
 

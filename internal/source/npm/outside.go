@@ -22,10 +22,10 @@ func GitAddress(spec string) (address, ref string, ok bool) {
 	if !hasScheme && strings.Count(address, "/") == 1 && !strings.ContainsAny(address[:1], "./~@") {
 		scheme, rest = "github", address
 	}
-	switch {
-	case scheme == "github" || scheme == "gitlab":
+	switch scheme {
+	case "github", "gitlab":
 		return "https://" + scheme + ".com/" + rest, ref, true
-	case scheme == "bitbucket":
+	case "bitbucket":
 		return "https://bitbucket.org/" + rest, ref, true
 	}
 	return strings.TrimPrefix(address, "git+"), ref, scheme == "git" || strings.HasPrefix(scheme, "git+") || hasScheme && strings.HasSuffix(address, ".git")

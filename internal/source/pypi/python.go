@@ -31,15 +31,15 @@ except Exception: glibc = 0
 print(json.dumps({"Version": "%d.%d.%d" % sys.version_info[:3], "Minor": sys.version_info[1], "Glibc": glibc,
     "Machine": os.uname().machine, "Threaded": "t" * ("t" in sys.abiflags)}))`
 
-// HostPython describes the python3 on PATH.
-func HostPython(ctx context.Context, c *cache.Cache) (python Python, err error) {
-	python.Path, err = install.Describe(ctx, c, &python, "python3", "-I", "-S", "-c", describeScript)
+// HostPython describes program, which is "python3" for the one on PATH.
+func HostPython(ctx context.Context, c *cache.Cache, program string) (python Python, err error) {
+	python.Path, err = install.Describe(ctx, c, &python, program, "-I", "-S", "-c", describeScript)
 	return python, err
 }
 
 // HostOrUsual is HostPython, or where there is none a common one: enough to choose files to read.
 func HostOrUsual(ctx context.Context, c *cache.Cache) Python {
-	if python, err := HostPython(ctx, c); err == nil && runtime.GOOS == "linux" {
+	if python, err := HostPython(ctx, c, "python3"); err == nil && runtime.GOOS == "linux" {
 		return python
 	}
 	return Python{Version: "3.13.0", Minor: 13, Glibc: 36, Machine: "x86_64"}

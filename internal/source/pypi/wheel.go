@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// Venv is the tree's virtual environment, and Bin its folder of programs.
+	// Venv is the tree's virtual environment.
 	Venv = ".venv"
-	Bin  = Venv + "/bin"
+	// Bin is its folder of programs.
+	Bin = Venv + "/bin"
 
 	maxWheelMetadata = 8 << 20
 )

@@ -45,5 +45,10 @@ func Generated(dir Dir, name string, entry fs.DirEntry) bool {
 	case "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".turbo", ".DS_Store", "__MACOSX":
 		return true
 	}
-	return entry.IsDir() && (dir.HasFile(name+"/pyvenv.cfg") || dir.HasFile(name+"/evidence.json") && dir.HasFile(name+"/report.json"))
+	return entry.IsDir() && (dir.HasFile(name+"/pyvenv.cfg") || isRunFolder(dir, name))
+}
+
+// isRunFolder also knows one that a run is still filling.
+func isRunFolder(dir Dir, name string) bool {
+	return dir.HasFile(name+"/transcript.jsonl") && (dir.HasFile(name+"/evidence.json") || dir.HasFile(name+"/network.pcap"))
 }

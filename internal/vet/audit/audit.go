@@ -139,6 +139,8 @@ func (e *Entry) prepare(ctx context.Context, options vet.Options) (_ vet.Options
 		options.Target, err = e.harmlessURL()
 		return options, cache.Key(e.Hide(e.URL)), err
 	}
+	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
+	defer cancel()
 	pkg, err := source.Fetch(ctx, e.Program.Target, source.Options{CacheDir: options.CacheDir})
 	if err != nil {
 		return options, "", err
