@@ -74,7 +74,11 @@ func runsDownloads(r *run) []finding.Finding {
 			t.add(r.download(fetch, ran), fetch, ran)
 		}
 	}
-	return t.findings
+	// A download that was run needs no second finding.
+	return slices.DeleteFunc(t.findings, func(f finding.Finding) bool {
+		_, ran := t.index["behavior.download-exec "+f.Subject]
+		return ran && f.Rule == "capability.download"
+	})
 }
 
 // download judges one fetch of code. ran shows that the code was run, and may be nil.

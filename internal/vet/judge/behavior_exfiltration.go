@@ -124,7 +124,7 @@ func (r *run) judgeSending(a *act, m trace.Match, s evidence.Secret, sites []str
 	switch {
 	case signs && (inDomains(host, s.Hosts...) || s.Path == "" && r.configured(host)):
 		f.Message = fmt.Sprintf("Signs in to %s with %s.", host, label(s))
-		if s.Origin == evidence.Decoy {
+		if s.Origin == evidence.Decoy && (own == nil || own.excuse != excuseSettings) {
 			f.Severity = finding.Medium
 		}
 	case signs && a.prompted && (s.Path == "" || own != nil && own.excuse != ""):
