@@ -42,7 +42,7 @@ func TestGuestIsUnprivileged(t *testing.T) {
 	out, exit := shell(t, cell.Spec{}, `id; grep -E 'CapEff|CapBnd|NoNewPrivs' /proc/self/status; echo "host=$HOST_ONLY."
 		touch /x /usr/bin/x /etc/x; touch /tmp/x ~/x && echo writable; ls /home; ls -A ~; ls /run /root; exit 7`)
 	wantAll(t, out, "uid=1000(dev)", "CapEff:\t0000000000000000", "CapBnd:\t0000000000000000", "host=.", "writable\ndev\nx\n",
-		"'/x': Read-only", "'/usr/bin/x': Read-only", "'/etc/x': Read-only", "'/run': No such", "'/root': No such")
+		"'/x': Read-only", "cannot touch '/usr/bin/x'", "'/etc/x': Read-only", "'/run': No such", "'/root': No such")
 	if exit != (cell.Exit{Status: 7}) {
 		t.Errorf("exit = %+v", exit)
 	}

@@ -19,18 +19,19 @@ func TestEachLimitIsEnforced(t *testing.T) {
 		script string
 		want   string
 	}{
-		"heap":        {limits: cell.Limits{Memory: 96 << 20}, script: "tail /dev/zero", want: cell.LimitMemory},
-		"tmpfs":       {limits: cell.Limits{Memory: 96 << 20}, script: fill + "/tmp/x; sleep 60", want: cell.LimitMemory},
-		"processes":   {limits: cell.Limits{Processes: 5}, script: "for i in 1 2 3 4 5 6; do sleep 60 & done; wait", want: cell.LimitProcesses},
-		"open files":  {limits: cell.Limits{OpenFiles: 12}, script: "paste" + strings.Repeat(" /etc/passwd", 20), want: cell.LimitOpenFiles},
-		"tmp":         {limits: cell.Limits{Disk: 1 << 20}, script: fill + "/tmp/x", want: cell.LimitDisk},
-		"shm":         {limits: cell.Limits{Disk: 1 << 20}, script: fill + "/dev/shm/x", want: cell.LimitDisk},
-		"home":        {limits: cell.Limits{Disk: 1 << 20}, script: fill + "~/x", want: cell.LimitDisk},
-		"layer":       {limits: cell.Limits{Disk: 1 << 20}, mode: cell.Scratch, script: fill + "/data/x", want: cell.LimitDisk},
-		"kept folder": {limits: cell.Limits{Disk: 1 << 20}, mode: cell.Kept, script: "head -c 2M /dev/zero >/data/x; while :; do :; done", want: cell.LimitDisk},
-		"stdout":      {limits: cell.Limits{Output: 1 << 20}, script: "yes", want: cell.LimitOutput},
-		"stderr":      {limits: cell.Limits{Output: 1 << 20}, script: "yes >&2", want: cell.LimitOutput},
-		"time":        {limits: cell.Limits{Time: 200 * time.Millisecond}, script: "sleep 60", want: cell.LimitTime},
+		"heap":         {limits: cell.Limits{Memory: 96 << 20}, script: "tail /dev/zero", want: cell.LimitMemory},
+		"tmpfs":        {limits: cell.Limits{Memory: 96 << 20}, script: fill + "/tmp/x; sleep 60", want: cell.LimitMemory},
+		"processes":    {limits: cell.Limits{Processes: 5}, script: "for i in 1 2 3 4 5 6; do sleep 60 & done; wait", want: cell.LimitProcesses},
+		"open files":   {limits: cell.Limits{OpenFiles: 12}, script: "paste" + strings.Repeat(" /etc/passwd", 20), want: cell.LimitOpenFiles},
+		"tmp":          {limits: cell.Limits{Disk: 1 << 20}, script: fill + "/tmp/x", want: cell.LimitDisk},
+		"shm":          {limits: cell.Limits{Disk: 1 << 20}, script: fill + "/dev/shm/x", want: cell.LimitDisk},
+		"home":         {limits: cell.Limits{Disk: 1 << 20}, script: fill + "~/x", want: cell.LimitDisk},
+		"layer":        {limits: cell.Limits{Disk: 1 << 20}, mode: cell.Scratch, script: fill + "/data/x", want: cell.LimitDisk},
+		"kept folder":  {limits: cell.Limits{Disk: 1 << 20}, mode: cell.Kept, script: "head -c 2M /dev/zero >/data/x; while :; do :; done", want: cell.LimitDisk},
+		"deleted file": {limits: cell.Limits{Disk: 1 << 20, Time: time.Minute}, mode: cell.Kept, script: "exec 3>/data/x; rm /data/x; head -c 2M /dev/zero >&3; while :; do :; done", want: cell.LimitDisk},
+		"stdout":       {limits: cell.Limits{Output: 1 << 20}, script: "yes", want: cell.LimitOutput},
+		"stderr":       {limits: cell.Limits{Output: 1 << 20}, script: "yes >&2", want: cell.LimitOutput},
+		"time":         {limits: cell.Limits{Time: 200 * time.Millisecond}, script: "sleep 60", want: cell.LimitTime},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -2,6 +2,7 @@ package cell
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -37,18 +38,36 @@ func (q *quota) use() (total int64) {
 }
 
 // check measures in the background, and then rests, so that a large tree costs a fifth of a core at most.
-func (q *quota) check(exceeded func()) {
+func (q *quota) check(kernel int, exceeded func()) {
 	if len(q.folders) == 0 || q.busy.Swap(true) {
 		return
 	}
 	go func() {
 		defer q.busy.Store(false)
 		start := time.Now()
-		if q.use() > q.ceiling {
+		if q.use()+q.unlinked(kernel) > q.ceiling {
 			exceeded()
 		}
 		time.Sleep(max(100*time.Millisecond, 4*time.Since(start)))
 	}()
+}
+
+// unlinked is the size of the files that the guest has deleted but still holds open.
+func (q *quota) unlinked(kernel int) (total int64) {
+	devices, counted := map[uint64]bool{}, map[uint64]bool{}
+	var stat syscall.Stat_t
+	for _, folder := range q.folders {
+		if syscall.Stat(folder, &stat) == nil {
+			devices[stat.Dev] = true
+		}
+	}
+	open, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", kernel))
+	for _, file := range open {
+		if syscall.Stat(file, &stat) == nil && stat.Nlink == 0 && devices[stat.Dev] && !counted[stat.Ino] {
+			counted[stat.Ino], total = true, total+stat.Blocks*512
+		}
+	}
+	return total
 }
 
 // diskUse counts at least a block for each entry, so that empty files are not free.

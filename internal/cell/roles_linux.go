@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"gvisor.dev/gvisor/pkg/log"
 	"gvisor.dev/gvisor/runsc/cli"
 	"gvisor.dev/gvisor/runsc/cmd"
 	"gvisor.dev/gvisor/runsc/cmd/sentry/sentrycmd"
@@ -45,6 +46,7 @@ func Reexec() {
 	case os.Args[0] == self && len(os.Args) > 1 && os.Args[1] == "umount":
 		command = new(sentrycmd.Umount)
 	default:
+		log.SetTarget(&log.Writer{Next: io.Discard}) // gVisor's libraries would write to cordon's stderr
 		return
 	}
 	cli.Run(nil, map[util.SubCommand]string{command: ""}, nil)

@@ -48,7 +48,7 @@ func (w *watchdog) run() {
 		last, tick = now, idleTick
 		if used > time.Millisecond {
 			tick = busyTick
-			w.quota.check(func() { w.cell.endAt(LimitDisk) })
+			w.quota.check(w.pid, func() { w.cell.endAt(LimitDisk) })
 		}
 		if w.memoryInUse() > w.limits.Memory {
 			w.cell.endAt(LimitMemory)

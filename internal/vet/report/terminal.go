@@ -110,8 +110,8 @@ func (p *page) findings(all []finding.Finding) {
 		p.out.WriteString("\n")
 	}
 	for i, f := range rest {
-		if i == screenLines && len(rest) > screenLines+1 {
-			p.item(dim, "…   ", fmt.Sprintf("and %d more, none above %s; --all shows them", len(rest)-i, f.Severity), 1)
+		if i == screenLines || f.Severity == finding.Info && f.Accepted == nil {
+			p.item(dim, "…   ", fmt.Sprintf("%d more, none above %s; --all shows them", len(rest)-i, f.Severity), 1)
 			break
 		}
 		p.item(severityStyle(f.Severity), fmt.Sprintf("%-4s %-8s", f.ID, f.Severity), marks(f)+f.Message, 1)
