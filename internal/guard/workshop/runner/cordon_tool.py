@@ -32,8 +32,13 @@ def failure(words: str, **details: str) -> Message:
     return {**result, "structuredContent": details} if details else result
 
 
-def finish(coroutine: CoroutineType[Any, Any, object]) -> object:
+def finish(coroutine: CoroutineType[Any, Any, object], needs_loop: bool) -> object:
     """Runs a coroutine on this thread's loop, which lasts, so that a tool may keep a connection."""
+    try:
+        while not needs_loop:
+            coroutine.send(None)
+    except StopIteration as end:
+        return end.value
     if not hasattr(per_thread, "loop"):
         import asyncio
 
@@ -58,6 +63,8 @@ class Tool:
         self.definition: Message = tool["definition"]
         self.draft: bool = manifest["draft"]
         self.max_result: int = manifest["max_result"]
+        # Importing asyncio doubles a cold call, and code that never names it has nothing to wait for.
+        self.needs_loop: bool = "asyncio" in self.code or manifest["packages"]
         self.loading = threading.Lock()
         self.main: Callable[..., object] | None = None
 
@@ -78,7 +85,7 @@ class Tool:
         try:
             main = self.load()
             value = main(**convert(main, arguments, schema))
-            return self.answer(finish(value) if isinstance(value, CoroutineType) else value)
+            return self.answer(finish(value, self.needs_loop) if isinstance(value, CoroutineType) else value)
         except BaseException as error:  # A call of sys.exit ends the call, not the server.
             traceback = self.traceback(error)
             if self.draft:

@@ -115,7 +115,8 @@ def main() -> None:
         manifest = json.load(file)
     cordon.secrets._load(manifest["secrets"] or [])
     packages = PACKAGES.format(*sys.version_info[:2], "t" * ("t" in sys.abiflags))
-    if os.path.isdir(packages):
+    manifest["packages"] = os.path.isdir(packages)
+    if manifest["packages"]:
         import site
 
         site.addsitedir(packages)
