@@ -21,7 +21,10 @@ const lastAnswers = 30 * time.Second
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	p := &pipe{server: s, out: out, broken: stop}
+	in, restore := polled(in, out)
+	defer restore()
+	p := &pipe{server: s, out: out, broken: stop, spare: make(chan func())}
+	go p.stayOn(ctx)
 	ended := make(chan error, 1)
 	go func() { ended <- p.read(ctx, bufio.NewReaderSize(in, 64<<10)) }()
 	select {
@@ -38,6 +41,8 @@ type pipe struct {
 	stateful, stateless *Session
 	calls               sync.WaitGroup
 	broken              func()
+	// spare hands a call to stayOn, if that is free.
+	spare chan func()
 
 	mu  sync.Mutex
 	out io.Writer
@@ -119,8 +124,26 @@ func (p *pipe) start(ctx context.Context, session *Session, in *incoming) {
 	answer := func() { p.send(frameOf(run(p))) }
 	if in.Method == methodListen {
 		go answer() // it has no end to wait for
-	} else {
-		p.calls.Go(answer)
+		return
+	}
+	p.calls.Add(1)
+	call := func() { defer p.calls.Done(); answer() }
+	select {
+	case p.spare <- call:
+	default:
+		go call()
+	}
+}
+
+// stayOn serves call after call, as growing a new goroutine's stack would be a tenth of each one's work.
+func (p *pipe) stayOn(ctx context.Context) {
+	for {
+		select {
+		case call := <-p.spare:
+			call()
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
