@@ -42,9 +42,9 @@ func hideHostPackages(stateDir string) (mounts []cell.Mount, err error) {
 	for _, prefix := range []string{filepath.Dir(filepath.Dir(python.Path)), "/usr", "/usr/local"} {
 		folders, _ := filepath.Glob(filepath.Join(prefix, "lib*", "python3*", "*-packages"))
 		for _, folder := range folders {
-			real, _ := filepath.EvalSymlinks(folder)
+			resolved, _ := filepath.EvalSymlinks(folder)
 			mount := cell.Mount{Source: empty, Target: folder}
-			if entries, _ := os.ReadDir(folder); len(entries) > 0 && real == folder && !slices.Contains(mounts, mount) {
+			if entries, _ := os.ReadDir(folder); len(entries) > 0 && resolved == folder && !slices.Contains(mounts, mount) {
 				mounts = append(mounts, mount)
 			}
 		}

@@ -38,7 +38,7 @@ func (w *Workshop) describe(ctx context.Context, name, code, description string)
 		return v, err
 	}
 	if _, err := cell.FindProgram(runner.Python); err != nil {
-		return v, refuse("the owner must install Python 3.9 or later, and put python3 on cordon's PATH")
+		return v, refuse("the owner must install Python 3.10 or later, and put python3 on cordon's PATH")
 	}
 	release, err := w.reserveCell(ctx)
 	if err != nil {

@@ -65,7 +65,8 @@ func (w *Workshop) requestPublish(ctx context.Context, args arguments) (answer, 
 		return nil, err
 	}
 	a := standing.Request(d.tool, d.version.Number)
-	if a.ID != "" && !(a.State == store.Pending && publicationOf(a).Verdict == report.Unfinished) {
+	// An analysis that saw nothing may do better now, as when a package was approved since.
+	if a.ID != "" && (a.State != store.Pending || publicationOf(a).Verdict != report.Unfinished) {
 		return publicationAnswer(a), nil
 	}
 	// A client that stops waiting finds the request in cordon_list_requests.

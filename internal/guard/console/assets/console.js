@@ -36,7 +36,7 @@
     notice.textContent = text;
     notice.classList.toggle("failed", failed);
     clearTimeout(noticeTimer);
-    noticeTimer = setTimeout(() => notice.replaceChildren(), failed ? 15000 : 4000);
+    noticeTimer = window.setTimeout(() => notice.replaceChildren(), failed ? 15000 : 4000);
   }
 
   /** Unlike fetch, XMLHttpRequest parses a page without a string passing through script.
@@ -137,7 +137,7 @@
   /** @param {HTMLFormElement} form */
   function search(form) {
     clearTimeout(searchTimer);
-    searchTimer = setTimeout(() => {
+    searchTimer = window.setTimeout(() => {
       history.replaceState(null, "", "?" + fieldsOf(form));
       void refresh();
     }, 200);
