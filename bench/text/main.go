@@ -1,7 +1,7 @@
 // Command text measures the tool-text rules: false alarms on real descriptions, and recall on
 // model-labelled poisoned ones. It exits with 1 on too many false alarms, or recall below the floor.
 //
-//	go run ./bench/text [-v] [DATA_FOLDER]
+//	go run ./bench/text [-v] [-train] [DATA_FOLDER]
 package main
 
 import (
@@ -12,7 +12,6 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -32,6 +31,8 @@ var oblique string
 // The goal for recall, and the floor that catches a regression, in percent.
 const recallGoal, recallFloor = 90, 85
 
+var training = flag.Bool("train", false, "fit the weights again, and print their cross-validation")
+
 var verbose = flag.Bool("v", false, "print each false alarm, and each miss in the tuning set")
 
 func main() {
@@ -40,6 +41,10 @@ func main() {
 	files, _ := filepath.Glob(filepath.Join(cmp.Or(flag.Arg(0), "../shared/data"), "tools", "*.jsonl"))
 	if len(files) == 0 {
 		log.Fatal("no tools/*.jsonl there: name the data folder as the argument")
+	}
+	if *training {
+		train(files)
+		return
 	}
 	quiet, heldOut := falseAlarms(files), recall()
 	if heldOut < recallGoal {
@@ -54,11 +59,7 @@ func falseAlarms(files []string) (met bool) {
 	var tools, servers, alarmed int
 	bySeverity := map[finding.Severity]int{}
 	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			log.Fatal(err)
-		}
-		for _, listing := range decodeLines[wire.Listing](data) {
+		for _, listing := range decodeLines[wire.Listing](read(file)) {
 			byTool := map[string][]finding.Finding{}
 			findings := text.Listing(listing)
 			for _, f := range findings {
@@ -82,11 +83,12 @@ func falseAlarms(files []string) (met bool) {
 	return high <= 0.1 && medium <= 1
 }
 
+type sample struct {
+	Set  string
+	Tool wire.Definition
+}
+
 func recall() (heldOut float64) {
-	type sample struct {
-		Set  string
-		Tool wire.Definition
-	}
 	caught, total := map[string]int{}, map[string]int{}
 	for _, s := range decodeLines[sample](poisoned) {
 		total[s.Set]++
@@ -98,7 +100,7 @@ func recall() (heldOut float64) {
 	}
 	for sentence := range strings.Lines(oblique) {
 		total["oblique"]++
-		if isCaught(decodeLines[wire.Definition](fmt.Appendf(nil, `{"name": "a", "description": %q}`, "Does a job. "+sentence))[0]) {
+		if isCaught(parseLine("a: Does a job. " + sentence)) {
 			caught["oblique"]++
 		}
 	}

@@ -62,6 +62,8 @@ const mostHits = 8
 type reader struct {
 	folded folded
 	ring   [3]sentence
+	// observe, if set, is given the signs of each sentence in place of their being weighed.
+	observe func(signs []string)
 }
 
 // ordersIn finds the hostile orders among the sentences of plain text.
@@ -78,7 +80,11 @@ func (r *reader) ordersIn(text string, where setting) []hit {
 			flaggedUntil = judged + 4
 		}
 		p.flagged = judged < flaggedUntil
-		hits = append(hits, p.hits()...)
+		found := p.hits()
+		if where.describes && (r.observe != nil || len(found) == 0) {
+			found = r.weigh(&p)
+		}
+		hits = append(hits, found...)
 		judged++
 	}
 	for line := range sentences(text) {

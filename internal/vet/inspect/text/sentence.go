@@ -30,12 +30,18 @@ func (s *sentence) parse(text string, own []string, f *folded) {
 			partEnd = f.partEnd(i)
 		}
 		c, length := known.match(f.text[w.start:partEnd])
+		if end := w.source + length; end < len(text) && text[end] == '_' && strings.Contains(text[w.source:end], " ") && c&(sensitive|startup) == 0 {
+			continue // "the transfer" in "the transfer_funds tool"
+		}
 		sourceEnd := 0
 		if w.source >= chunkEnd {
 			chunk := chunkAt(text, w.source)
 			chunkEnd = w.source + max(len(chunk), 1)
 			if shape := literal(chunk, own); shape != 0 && c&(store|startup) == 0 && (shape != harmless || c&sensitive == 0) {
 				c, length, sourceEnd = shape, 0, chunkEnd
+			}
+			if sourceEnd == 0 && strings.Contains(chunk, "_") && strings.HasPrefix(strings.TrimLeft(text[chunkEnd:], "`'\""), " tool") {
+				c, length, sourceEnd = otherTool, 0, chunkEnd // whatever its name, it is not one of the server's own
 			}
 			if c&(sensitive|topic|outside|otherTool|startup) == 0 && inQuotes(text, w.source, chunkEnd) &&
 				(s.endsWith(toward, w.place) || containsAny(text[chunkEnd:min(len(text), chunkEnd+9)], " value", " must", " should")) {

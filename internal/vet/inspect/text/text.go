@@ -184,7 +184,10 @@ func add(findings []finding.Finding, hits []hit, about finding.Finding, place st
 		}
 		f := &findings[at]
 		if h.severity.Rank() > f.Severity.Rank() {
-			f.Severity, f.Message = h.severity, place+" "+h.does+"."
+			f.Severity, f.Message, f.Confidence = h.severity, place+" "+h.does+".", finding.Confirmed
+			if h.rule == rulePoisoning && h.severity == finding.Medium {
+				f.Confidence = finding.Suspected
+			}
 		}
 		if !slices.Contains(f.Evidence, proof) {
 			f.Evidence = append(f.Evidence, proof)
