@@ -32,13 +32,21 @@ type failure struct{ error }
 
 // Main runs a program, from the root of the repository. The exit status is 1 if it returns false, and 2 if it could not work.
 func Main(program func(*Rig) bool) {
-	os.Exit(run(program))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	passed := false
+	err := Use(ctx, "", func(r *Rig) { passed = program(r) })
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(2)
+	} else if !passed {
+		os.Exit(1)
+	}
 }
 
-func run(program func(*Rig) bool) (status int) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	r := &Rig{Context: ctx}
+// Use runs a program in a rig of its own, and returns the failure that ended it. With no binary, it builds one.
+func Use(ctx context.Context, binary string, program func(*Rig)) (err error) {
+	r := &Rig{Context: ctx, Binary: binary}
 	defer func() {
 		for _, process := range r.processes {
 			process.Stop()
@@ -47,20 +55,19 @@ func run(program func(*Rig) bool) (status int) {
 		switch cause := recover().(type) {
 		case nil:
 		case failure:
-			fmt.Fprintln(os.Stderr, "error:", cause)
-			status = 2
+			err = cause.error
 		default:
 			panic(cause)
 		}
 	}()
 	r.Dir = Must(os.MkdirTemp("", "cordon-bench-"))
-	r.Binary = r.Path("cordon")
 	r.Env = []string{"CORDON_HOME=" + r.Path("home"), "CORDON_OSV_URL=off", "CGO_ENABLED=0"}
-	r.Run("go", "build", "-o", r.Binary, "./cmd/cordon")
-	if !program(r) {
-		return 1
+	if binary == "" {
+		r.Binary = r.Path("cordon")
+		r.Run("go", "build", "-o", r.Binary, "./cmd/cordon")
 	}
-	return 0
+	program(r)
+	return nil
 }
 
 // Check ends the program if err is set.
