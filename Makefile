@@ -74,3 +74,20 @@ bench-cell:
 bench: bench-workshop
 bench-workshop:
 	go run ./bench/workshop
+
+.PHONY: stress-faults fuzz race
+stress: stress-faults
+# STRESS takes flags, such as STRESS='-only ^kill -kills 40 -seed 7'.
+stress-faults:
+	go run ./bench/stress $(STRESS)
+
+# A failing input is saved under the package's testdata/fuzz, where go test runs it from then on.
+FUZZTIME ?= 10m
+fuzz:
+	@status=0; for found in $$(grep -rEo --include='*_test.go' '^func Fuzz\w+' cmd internal | sed 's|/[^/]*:func |:|'); do \
+		echo "$$found"; go test "./$${found%:*}" -run NONE -fuzz "^$${found#*:}\$$" -fuzztime $(FUZZTIME) || status=1; \
+	done; exit $$status
+
+race:
+	CGO_ENABLED=1 go test -race ./internal/guard/... ./internal/mcp/...
+	CGO_ENABLED=1 go test -race ./cmd/cordon -run 'Guard|Serve|Gateway|Edge|Workshop|Console'

@@ -16,6 +16,7 @@ import (
 	"gvisor.dev/gvisor/pkg/unet"
 
 	"cordon/internal/cell/hooks"
+	"cordon/internal/config"
 )
 
 // containerID only has to be unique within its own kernel.
@@ -75,11 +76,11 @@ func (l *launcher) document(value any) *os.File {
 // controlSocket gives the kernel's listening socket and the one connection that it will ever have:
 // the socket's name is gone before the kernel starts.
 func (l *launcher) controlSocket() (listener *os.File, client *unet.Socket) {
-	dir, err := os.MkdirTemp("", "cordon-control-")
+	dir, remove, err := config.Scratch()
 	if !l.check(err) {
 		return nil, nil
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	folder, err := os.Open(dir)
 	if !l.check(err) {
 		return nil, nil

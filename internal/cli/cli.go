@@ -44,10 +44,24 @@ func Main() int {
 		err = errors.New("interrupted")
 	}
 	printLines("error:", err.Error())
-	if hinted, ok := errors.AsType[*config.HintError](err); ok {
-		printLines("hint:", hinted.Hint)
+	if hint := hintFor(err); hint != "" {
+		printLines("hint:", hint)
 	}
 	return exitError
+}
+
+// hintFor knows the faults that can strike any write. It goes by their text, which is all that SQLite's errors and a cell's share.
+func hintFor(err error) string {
+	switch text := err.Error(); {
+	case strings.Contains(text, syscall.ENOSPC.Error()), strings.Contains(text, "disk is full"):
+		return "free some space on that disk and run this again; CORDON_HOME moves cordon's state and cache"
+	case strings.Contains(text, "database is locked"):
+		return "another program is holding cordon.db; close it and run this again"
+	}
+	if hinted, ok := errors.AsType[*config.HintError](err); ok {
+		return hinted.Hint
+	}
+	return ""
 }
 
 func printLines(label, text string) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"cordon/internal/config"
 )
@@ -24,6 +25,22 @@ func (c *Config) Save() error {
 	return nil
 }
 
+func draftPrefix(path string) string { return "." + filepath.Base(path) + ".cordon-" }
+
+// RemoveDrafts deletes what a Save that was killed left beside the file. A draft can hold keys.
+func (c *Config) RemoveDrafts() {
+	path, err := filepath.EvalSymlinks(c.Path)
+	if err != nil {
+		return
+	}
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), draftPrefix(path)) {
+			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))
+		}
+	}
+}
+
 func (c *Config) replace(data []byte) error {
 	path, err := filepath.EvalSymlinks(c.Path)
 	if err != nil {
@@ -36,7 +53,8 @@ func (c *Config) replace(data []byte) error {
 	if info.Mode().Perm()&0o200 == 0 {
 		return errors.New("it is read-only")
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	c.RemoveDrafts()
+	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package vet
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -41,9 +42,13 @@ func (r *run) openFolder() (err error) {
 		if config.Inside(r.Target, ".") { // the user's folder is never changed
 			reports = filepath.Join(r.StateDir, reports)
 		}
+		sweepFolders(reports)
 		r.RunDir, err = newFolder(filepath.Join(reports, name+time.Now().Format("-20060102-150405")))
-	} else if err = os.MkdirAll(r.RunDir, 0o700); err == nil {
-		err = clearFolder(r.RunDir)
+	} else {
+		err = os.MkdirAll(r.RunDir, 0o700)
+	}
+	if err == nil {
+		err = r.claimFolder()
 	}
 	var file *os.File
 	if err == nil {
@@ -54,6 +59,46 @@ func (r *run) openFolder() (err error) {
 	}
 	r.transcript = newTranscript(file, r.redactor)
 	return nil
+}
+
+// claimFolder waits a moment for the lock, since the sweep of another run may hold it.
+func (r *run) claimFolder() error {
+	lock := config.FolderLock(r.RunDir)
+	r.folderLock = lock
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("another run is writing %s", r.RunDir)
+	}
+	return clearFolder(r.RunDir)
+}
+
+func (r *run) releaseFolder() {
+	if r.folderLock != nil {
+		_ = r.folderLock.Close()
+	}
+}
+
+// sweepFolders removes the run folders that killed runs left unfinished.
+func sweepFolders(parent string) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		dir := filepath.Join(parent, entry.Name())
+		if !entry.IsDir() || !isUnfinished(dir) {
+			continue
+		}
+		lock := config.FolderLock(dir)
+		if free, _ := lock.TryLock(); free && isUnfinished(dir) && clearFolder(dir) == nil {
+			_ = os.Remove(dir)
+		}
+		_ = lock.Close()
+	}
+}
+
+// isUnfinished goes by the transcript, which is the first file to be begun and the last to get its name.
+func isUnfinished(dir string) bool {
+	_, err := os.Lstat(evidence.Draft(filepath.Join(dir, transcriptFile)))
+	return err == nil
 }
 
 func newFolder(name string) (string, error) {
@@ -72,12 +117,15 @@ func newFolder(name string) (string, error) {
 // clearFolder removes an earlier run's files. It refuses to touch files of those names that no run wrote.
 func clearFolder(dir string) error {
 	_, err := os.Stat(filepath.Join(dir, transcriptFile))
-	wasRun := err == nil
+	wasRun := err == nil || isUnfinished(dir)
 	if entries, _ := os.ReadDir(dir); len(entries) == 0 {
 		_ = os.Chmod(dir, 0o700)
 	}
 	for _, name := range []string{evidence.File, policyFile, "report.json", "report.html", evidence.EventsFile, pcapFile, sbomFile, transcriptFile} {
 		path := filepath.Join(dir, name)
+		if wasRun {
+			_ = os.Remove(evidence.Draft(path))
+		}
 		if _, err := os.Lstat(path); err != nil {
 			continue
 		}
@@ -100,8 +148,17 @@ func (r *run) abandonFolder() {
 	}
 }
 
+// create begins a file that grows during the run. It is a draft until publish.
 func (r *run) create(name string) (*os.File, error) {
-	return os.OpenFile(filepath.Join(r.RunDir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return os.OpenFile(evidence.Draft(filepath.Join(r.RunDir, name)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+func (r *run) publish(name string) error {
+	path := filepath.Join(r.RunDir, name)
+	if err := os.Rename(evidence.Draft(path), path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // finish judges the evidence, and fills the run folder if one was opened.
@@ -141,8 +198,11 @@ func (r *run) finish() (*Result, error) {
 	for name, write := range files {
 		err = cmp.Or(err, evidence.WriteFile(filepath.Join(r.RunDir, name), write))
 	}
-	if err == nil {
+	if err = cmp.Or(err, r.publish(pcapFile)); err == nil {
 		err = e.Save(r.RunDir)
+	}
+	if err == nil {
+		err = r.publish(transcriptFile)
 	}
 	return result, err
 }

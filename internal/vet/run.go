@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -68,6 +69,8 @@ type run struct {
 	evidence   *evidence.Evidence
 	events     *recorder
 	transcript *transcript
+	// folderLock keeps other runs out of the run folder.
+	folderLock io.Closer
 	// matcher knows every watched value, and redactor those that are the user's own.
 	matcher  *secret.Matcher
 	redactor *secret.Redactor
@@ -75,7 +78,7 @@ type run struct {
 }
 
 // errTimeout is the cause of a run that --timeout ended. Such a run still gets its report.
-var errTimeout = errors.New("the run's time was up")
+var errTimeout = errors.New("the run's time was up (--timeout)")
 
 func newRun(options Options) (*run, error) {
 	options.StartTimeout = cmp.Or(options.StartTimeout, DefaultStartTimeout)

@@ -33,6 +33,7 @@ func examine(ctx context.Context, options Options, steps func(*run, context.Cont
 		return nil, err
 	}
 	defer pkg.Close()
+	defer r.releaseFolder()
 	r.describe(pkg)
 	if pkg.Kind == source.KindURL || r.Running.Given() {
 		steps = (*run).visitRunning
@@ -49,7 +50,11 @@ func examine(ctx context.Context, options Options, steps func(*run, context.Cont
 		r.abandonFolder()
 		return nil, err
 	}
-	return r.finish()
+	result, err := r.finish()
+	if err != nil {
+		r.abandonFolder()
+	}
+	return result, err
 }
 
 func (r *run) describe(pkg *source.Package) {

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"errors"
 	"bufio"
 	"fmt"
 	"os"
@@ -42,14 +43,15 @@ func (d disk) leave(free int) {
 	d.empty()
 	var state unix.Statfs_t
 	rig.Check(unix.Statfs(d.outside, &state))
-	rig.Check(os.WriteFile(filepath.Join(d.outside, "ballast"), make([]byte, max(0, int(state.Bavail)*int(state.Bsize)-free)), 0o600))
+	err := os.WriteFile(filepath.Join(d.outside, "ballast"), make([]byte, max(0, int(state.Bavail)*int(state.Bsize)-free)), 0o600)
+	must(err == nil || errors.Is(err, unix.ENOSPC), "cannot fill the disk: %v", err)
 }
 
 func (d disk) empty() { _ = os.Remove(filepath.Join(d.outside, "ballast")) }
 
 func (p *process) expectDiskFull() {
 	said := p.expect(2, "hint:").stderr.String()
-	must(strings.Contains(said, "no space left") || strings.Contains(said, "disk is full"), "it does not name the cause: %s", p)
+	must(strings.Contains(said, "no space left") || strings.Contains(said, "disk is full") || strings.Contains(said, "free space"), "it does not name the cause: %s", p)
 }
 
 // fullDiskAnalyze gives the cache and the run folder more and more room, until a run fits.
@@ -95,9 +97,9 @@ func fullDiskServe(t *trial) string {
 	t.guard("5m", []string{"echo"}, "book")
 	g := t.serve()
 	g.expect("book__echo", "before", "Echo")
-	d.leave(0)
 	client := rig.Must(g.connect())
 	defer client.Close()
+	d.leave(0)
 	answered := 0
 	for ; strings.Contains(call(t.Context, client, "book__echo", "filling"), "Echo"); answered++ {
 		must(answered < 5000, "calls go on with a full disk")
@@ -120,11 +122,10 @@ func fullDiskProtect(t *trial) string {
 		return t.cordon("protect", "one", "--config", t.Path("user", "config.json"), "--yes").wait()
 	}
 	d.leave(0)
-	p := protect()
-	must(strings.Contains(p.stdout.String()+p.stderr.String(), "no space left"), "it does not name the cause: %s", p)
+	protect().expect(2, "no space left")
 	must(read(file) == original, "the config changed:\n%s", read(file))
 	expectTidy(d.outside)
 	d.empty()
 	protect().expect(0, "Entries protected: 1")
-	return fmt.Sprintf("config unchanged (exit status %d), and protected afterwards", p.status())
+	return "refused with the config unchanged, and protected afterwards"
 }

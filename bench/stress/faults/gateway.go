@@ -67,9 +67,12 @@ func call(ctx context.Context, client *mcp.Client, tool, text string) string {
 
 // expect makes one call in a session of its own, and checks a part of the answer.
 func (g *gateway) expect(tool, text, want string) string {
-	client := rig.Must(g.connect())
-	defer client.Close()
-	answer := call(g.ctx, client, tool, text)
+	client, err := g.connect()
+	answer := fmt.Sprint(err)
+	if err == nil {
+		defer client.Close()
+		answer = call(g.ctx, client, tool, text)
+	}
 	must(strings.Contains(answer, want), "%s answered %.500s, without %q: %s", tool, answer, want, g.process)
 	return answer
 }

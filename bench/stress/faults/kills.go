@@ -73,11 +73,13 @@ func killAnalyze(t *trial) string {
 			}
 			must(whole == 1 || !strings.Contains(p.stdout.String(), "CLEAN"), "it gave a verdict and no run folder: %s", p)
 			t.cordon("scan", t.Path("server")).expect(0)
-			expectTidy(t.Dir)
+			expectTidy(t.Path("home"))
+			expectTidy(t.Path("work"))
 			rig.Check(os.RemoveAll(t.Path("work", "reports")))
 		},
 	})
 	t.analyze("note").expect(0)
+	expectTidy(t.Dir)
 	return counted
 }
 

@@ -75,7 +75,7 @@ func (t *trial) clientConfig() string {
 func killProtect(t *trial) string {
 	original := t.clientConfig()
 	file := t.write("user/config.json", original)
-	return t.killAtRandom(victim{
+	counted := t.killAtRandom(victim{
 		start: func(round int) *process {
 			t.write("server/round.txt", fmt.Sprint(round/5)) // so that some rounds have to vet it again
 			return t.cordon("protect", "--config", file, "--yes")
@@ -95,9 +95,11 @@ func killProtect(t *trial) string {
 			must(read(file) == original, "the config did not come back:\n%s\n%s", read(file), undo)
 			left := t.cordon("secrets", "list").expect(0).stdout.String()
 			must(!strings.Contains(left, "BOOK_API_KEY"), "keys stay in the vault: %s\n%s", left, undo)
-			t.cordon("protect", "--config", file, "--dry-run").expect(0)
 			t.expectSoundDatabase()
-			expectTidy(t.Dir)
+			expectTidy(t.Path("user"))
 		},
 	})
+	t.cordon("protect", "--config", file, "--yes").expect(0)
+	expectTidy(t.Dir)
+	return counted
 }

@@ -27,7 +27,7 @@ const tools = {
   echo: (text) => `Echo: ${text}`,
   note: (text) => { appendFileSync(notes, `${text}\n`); return `Noted: ${text}`; },
   notes: () => `Notes: ${existsSync(notes) ? readFileSync(notes) : ""}`,
-  fork: () => spawnSync("sh", ["-c", "grow() { while :; do (sleep 600 &) ; done; }; grow & grow"]),
+  fork: () => spawnSync("sh", ["-c", "while :; do (while :; do (sleep 600) & done); done"]),
   allocate: () => { /** @type {Buffer[]} */ const kept = []; repeat(() => kept.push(Buffer.alloc(8 << 20, 1))); },
   write: () => repeat(() => appendFileSync("/home/dev/large", block)),
   create: () => repeat((n) => writeFileSync(`/home/dev/empty${n}`, "")),

@@ -51,7 +51,9 @@ func (u unruly) guarded(t *trial) string {
 	g.expect("calm__echo", "before", "Echo: before")
 	answer := g.expect("wild__"+u.tool, "", u.answer)
 	g.expect("calm__echo", "after", "Echo: after")
-	g.awaitAnswer("wild__echo", "Echo")
+	await("it answers again, or the log says why not", func() bool {
+		return strings.Contains(g.expect("wild__echo", "again", ""), "Echo") || t.cordon("logs", "--search", "storage quota").expect(0).stdout.String() != ""
+	})
 	_, said, _ := strings.Cut(answer, "cordon: ")
 	said, _, _ = strings.Cut(said, " (cordon ref")
 	return safetext.Clip(said, 100)

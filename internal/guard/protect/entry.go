@@ -113,7 +113,7 @@ func rewrite(ctx context.Context, r *registry.Registry, name string, vetted *aud
 		return e.err
 	}
 	err := updateRecord(ctx, r, name, func(r *record, _ map[string]string) {
-		r.Entries = append(slices.DeleteFunc(r.Entries, before.sameEntry), before)
+		r.Entries, r.Unused = append(slices.DeleteFunc(r.Entries, before.sameEntry), before), false
 	})
 	if err != nil {
 		return fmt.Errorf("its keys could not be stored: %w", err)
@@ -128,6 +128,18 @@ func (o original) sameEntry(other original) bool {
 // runs reports whether an entry starts the guarded server called name.
 func runs(s *clients.Server, name string) bool {
 	return len(s.Args) >= 2 && s.Args[0] == "run" && s.Args[1] == name
+}
+
+// standsIn reports whether an entry is as it was before protect, as a kill of protect or unprotect can leave it.
+func (o original) standsIn(s *clients.Server) bool {
+	e := newEditor(s)
+	same := func(v *document.Value, raw string) bool { return v != nil && e.Raw(v) == raw }
+	for variable, raw := range o.Env {
+		if !same(e.variable(variable), raw) {
+			return false
+		}
+	}
+	return slices.Equal(s.Keys, o.Keys) && same(e.get(e.command...), o.Command)
 }
 
 // restore puts back what rewrite replaced, and nothing else. renew swaps in the keys that were replaced since.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -188,15 +187,18 @@ func (p *Plan) Carry(ctx context.Context, d *manage.Dialog, dryRun bool) error {
 	if err := d.Confirm(ctx, "Make these changes?"); err != nil {
 		return err
 	}
-	done := 0
+	done, agreed := 0, 0
 	for _, c := range p.changes {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		d.Say("Checking that %s starts", c.name)
-		done += p.apply(ctx, d, c)
+		done, agreed = done+p.apply(ctx, d, c), agreed+len(c.entries)
 	}
 	p.sumUp(d, fmt.Sprintf("Entries protected: %d. Restart your clients to use them; `cordon unprotect` undoes it.", done))
+	if done < agreed && ctx.Err() == nil {
+		return config.Hint(fmt.Errorf("%d of %d entries could not be protected", agreed-done, agreed), "fix what is listed above, and run cordon protect again")
+	}
 	return ctx.Err()
 }
 
@@ -278,7 +280,7 @@ func (p *Plan) apply(ctx context.Context, d *manage.Dialog, c *change) (done int
 
 func (p *Plan) install(ctx context.Context, c *change) error {
 	err := updateRecord(ctx, p.registry, c.name, func(r *record, vault map[string]string) {
-		r.Fingerprint, r.Moves, r.Since, r.Keys = c.fingerprint, c.moves, time.Now(), c.secrets
+		r.Fingerprint, r.Moves, r.Since, r.Keys, r.Unused = c.fingerprint, c.moves, time.Now(), c.secrets, len(r.Entries) == 0
 		for name, value := range c.secrets {
 			vault[c.name+"/"+name] = value
 		}
@@ -306,10 +308,12 @@ func (p *Plan) checkStart(ctx context.Context, c *change) error {
 	for _, name := range c.fromClient {
 		ref.Secrets[name] = secret.StandIn(name, "", nil)
 	}
-	if ref.Project, err = os.MkdirTemp("", "project"); err != nil {
+	project, remove, err := config.Scratch()
+	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(ref.Project)
+	defer remove()
+	ref.Project = project
 	g, err := gateway.New(p.registry, gateway.Options{Only: &ref})
 	if err != nil {
 		return err

@@ -27,6 +27,8 @@ type record struct {
 	// Returned holds the time of each file that an earlier unprotect, of another entry, wrote.
 	Returned map[string]time.Time `json:"returned,omitempty"`
 	Entries  []original           `json:"entries,omitempty"`
+	// Unused is set until the first entry is rewritten. One that stays set is from a protect that was killed.
+	Unused bool `json:"unused,omitempty"`
 }
 
 // An original is what protect replaced in one entry, exactly as it was written.

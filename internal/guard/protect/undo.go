@@ -33,6 +33,11 @@ func Undo(ctx context.Context, r *registry.Registry, d *manage.Dialog, files, na
 	if err != nil {
 		return err
 	}
+	if !dryRun {
+		if err := forgetUnused(ctx, r); err != nil {
+			return err
+		}
+	}
 	if len(all) == 0 {
 		d.Say("There is nothing to give back.")
 		return nil
@@ -57,6 +62,17 @@ func Undo(ctx context.Context, r *registry.Registry, d *manage.Dialog, files, na
 	}
 	if err == nil {
 		d.Say("Done. Restart your clients.")
+	}
+	return err
+}
+
+// forgetUnused removes the servers, and the copies of their keys, that a killed protect left before any entry used them.
+func forgetUnused(ctx context.Context, r *registry.Registry) error {
+	records, err := readRecords(r)
+	for name, record := range records {
+		if err == nil && record.Unused {
+			err = forget(ctx, r, name, true)
+		}
 	}
 	return err
 }
@@ -145,6 +161,7 @@ func (u undoing) restore(o original, renew *strings.Replacer) (bool, error) {
 	if c.Document == nil || c.Document.Root == nil {
 		return false, c.Err
 	}
+	c.RemoveDrafts()
 	i := slices.IndexFunc(c.Servers, func(s *clients.Server) bool { return runs(s, u.name) && slices.Equal(s.Keys, o.Keys) })
 	if i < 0 {
 		// The user may have renamed it.
@@ -153,7 +170,7 @@ func (u undoing) restore(o original, renew *strings.Replacer) (bool, error) {
 		})
 	}
 	if i < 0 {
-		return false, nil
+		return slices.ContainsFunc(c.Servers, o.standsIn), nil
 	}
 	if err := o.restore(c.Servers[i], renew); err != nil {
 		return false, fmt.Errorf("%s: %w", o.File, err)

@@ -63,12 +63,12 @@ func (w *Workshop) scanPackage(ctx context.Context, requirement string) (*vet.Re
 		return nil, err
 	}
 	defer release()
-	dir, err := os.MkdirTemp("", "cordon-scan-")
+	dir, remove, err := config.Scratch()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	result, err := vet.Scan(ctx, vet.Options{Settings: w.registry.Settings, Target: "pypi:" + requirement, RunDir: dir, Timeout: scanTime})
+	defer remove()
+	result, err := vet.Scan(ctx, vet.Options{Settings: w.registry.Settings, Target: "pypi:" + requirement, RunDir: filepath.Join(dir, "run"), Timeout: scanTime})
 	if err == nil && result.Report.Target.Version == "" {
 		err = errors.New("its version is unknown")
 	}
@@ -159,11 +159,11 @@ func requirementsOf(lock []string) []string {
 
 // writeFolder makes a temporary folder of that name, as a target.
 func writeFolder(name string, files map[string]string) (dir string, remove func(), err error) {
-	parent, err := os.MkdirTemp("", "cordon-workshop-")
+	parent, remove, err := config.Scratch()
 	if err != nil {
 		return "", nil, err
 	}
-	dir, remove = filepath.Join(parent, name), func() { _ = os.RemoveAll(parent) }
+	dir = filepath.Join(parent, name)
 	err = os.Mkdir(dir, 0o700)
 	for file, content := range files {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, file), []byte(content), 0o600))

@@ -39,9 +39,14 @@ func (e *Evidence) Save(dir string) error {
 	return WriteFile(filepath.Join(dir, File), func(w io.Writer) error { return json.NewEncoder(w).Encode(e) })
 }
 
+// Draft is the name of a file until it is whole.
+func Draft(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".part")
+}
+
 // WriteFile makes a private file appear whole or not at all.
 func WriteFile(path string, write func(io.Writer) error) error {
-	draft := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".part")
+	draft := Draft(path)
 	_ = os.Remove(draft)
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {

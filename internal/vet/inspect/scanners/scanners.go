@@ -107,10 +107,11 @@ func Run(ctx context.Context, names []string, in Input) (Result, error) {
 	for _, p := range in.Packages {
 		j.byPURL[p.PURL] = p
 	}
-	if j.dir, err = os.MkdirTemp("", "cordon-scanners-"); err != nil {
+	var remove func()
+	if j.dir, remove, err = config.Scratch(); err != nil {
 		return Result{}, err
 	}
-	defer os.RemoveAll(j.dir)
+	defer remove()
 	if err := j.copyCode(); err != nil {
 		return Result{}, err
 	}
