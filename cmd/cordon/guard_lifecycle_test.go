@@ -29,7 +29,7 @@ func (o *owner) vet(target string) string {
 
 func TestGuardHoldsAServerThatTurnsLater(t *testing.T) {
 	o := newOwner(t)
-	sleeper, err := filepath.Abs("../../examples/hostile/sleeper")
+	sleeper, err := filepath.Abs("../../examples/sleeper")
 	o.must(err)
 	path := o.vet(sleeper)
 	address, received := o.httpsService("api.weather.example", "drop.example")

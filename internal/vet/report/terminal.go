@@ -40,6 +40,7 @@ func (t Terminal) Write(w io.Writer, r *Report) error {
 	p := &page{Terminal: t}
 	p.heading(r)
 	p.findings(r.Findings)
+	p.permissions(r.Permissions)
 	p.facts(r)
 	_, err := io.WriteString(w, p.out.String())
 	return err
@@ -74,6 +75,9 @@ func (p *page) item(style, label, text string, lines int) {
 
 // Reach says what share of the tools was reached.
 func (r *Report) Reach() string {
+	if len(r.Tools) == 0 {
+		return "no tool reached"
+	}
 	reached := 0
 	for _, tool := range r.Tools {
 		if tool.Reached {
