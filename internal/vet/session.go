@@ -140,6 +140,9 @@ func (s *session) Call(ctx context.Context, c evidence.Call) (evidence.Call, []t
 		s.cell.Sync()
 	}
 	events := s.events.since(seq)
+	if c.Outcome == evidence.Hung && c.Probe == nil && stillAtWork(events) {
+		s.gap("limits", "%s was still starting processes, writing files or connecting when the call's time was up", c.Name)
+	}
 	if s.client != nil && s.client.Err() != nil {
 		waitFor(s.life, s.cell.Done(), 200*time.Millisecond)
 		events = s.events.since(seq)
@@ -149,6 +152,18 @@ func (s *session) Call(ctx context.Context, c evidence.Call) (evidence.Call, []t
 		s.list(s.life)
 	}
 	return c, events
+}
+
+// stillAtWork tells a call that goes on without end from one that only waits, or is slow to load.
+func stillAtWork(events []trace.Event) bool {
+	const many, lately = 100, 2 * time.Second
+	acts, last := 0, time.Time{}
+	for _, e := range events {
+		if e.Kind == trace.Fork || e.Kind == trace.Connect || e.Kind == trace.Open && e.Write {
+			acts, last = acts+1, e.Time
+		}
+	}
+	return acts >= many && time.Since(last) < lately
 }
 
 // Events implements probe.Cell.

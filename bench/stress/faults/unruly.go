@@ -18,11 +18,11 @@ type unruly struct {
 
 func unrulyCases() (cases []Case) {
 	for _, u := range []unruly{
-		{"fork", "limit on", "cordon ref"},
+		{"fork", "processes", "cordon ref"},
 		{"allocate", "limit on memory", "memory"},
 		{"write", "limit on disk", "disk"},
-		{"create", "", "cordon ref"},
-		{"connect", "", "cordon ref"},
+		{"create", "writing files", "cordon ref"},
+		{"connect", "connecti", "cordon ref"},
 		{"print", "cut off", "cordon ref"},
 		{"chatter", "cut off", "cordon ref"},
 		{"complain", "limit on output", "cordon ref"},

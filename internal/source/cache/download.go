@@ -73,7 +73,9 @@ func (c *Cache) Store(content io.Reader, want Sum) (File, error) {
 	defer os.Remove(draft.Name())
 	algorithm, hasher := want.hasher()
 	size, err := io.Copy(io.MultiWriter(draft, hasher), io.LimitReader(content, tree.MaxBytes+1))
-	if err := errors.Join(err, draft.Close()); err != nil {
+	if err := errors.Join(err, draft.Close()); errors.Is(err, io.ErrUnexpectedEOF) {
+		return File{}, config.Hint(fmt.Errorf("the download broke off: %w", err), "check the connection, and run this again")
+	} else if err != nil {
 		return File{}, err
 	}
 	got := newSum(algorithm, hasher.Sum(nil))
