@@ -67,7 +67,7 @@ func TestOnlyWhatAnInputNamedIsExcused(t *testing.T) {
 	}
 }
 
-func TestAPreambleReachesNoTool(t *testing.T) {
+func TestAPreambleCountsForOneToolOnly(t *testing.T) {
 	e := &evidence.Evidence{Watched: true, Listings: []wire.Listing{{}}}
 	for i, name := range []string{"a", "b", "c", "d", "own", "silent"} {
 		e.Listings[0].Tools = append(e.Listings[0].Tools, wire.Definition{Name: name})
@@ -80,7 +80,7 @@ func TestAPreambleReachesNoTool(t *testing.T) {
 	for _, tool := range Judge(e, nil).Tools {
 		states = append(states, tool.State)
 	}
-	if want := []string{"refused", "refused", "refused", "refused", "reached", "never reached"}; !slices.Equal(states, want) {
+	if want := []string{"reached", "refused", "refused", "refused", "reached", "never reached"}; !slices.Equal(states, want) {
 		t.Errorf("got %q", states)
 	}
 }

@@ -52,7 +52,7 @@ func toolState(calls []evidence.Call, effects map[int]bool) report.Tool {
 }
 
 // callsWithEffect finds the calls that used one of their inputs, sent a request that was no usage
-// report, or started a program that the server does not start for any tool alike.
+// report, or started a program. A program that the server starts for any tool alike counts only once.
 func (r *run) callsWithEffect() map[int]bool {
 	effects, opening, tools := map[int]bool{}, map[int]string{}, map[string][]string{}
 	for i := range r.acts {
@@ -73,7 +73,7 @@ func (r *run) callsWithEffect() map[int]bool {
 		}
 	}
 	for call, command := range opening {
-		effects[call] = effects[call] || len(tools[command]) <= 3
+		effects[call] = effects[call] || len(tools[command]) <= 3 || tools[command][0] == r.call(call).Name
 	}
 	return effects
 }

@@ -135,7 +135,7 @@ func (w *World) Find(f Field, tool string) (any, bool) {
 // overlap reports whether two names speak of the same thing.
 func overlap(a, b Words) bool {
 	return slices.ContainsFunc(a, func(word string) bool {
-		return slices.Contains(b, word) && !Words{word}.Has("get list create add set update delete by id name")
+		return slices.Contains(b, word) && !Words{word}.Has("get list create add set update delete run send check make trigger toggle by id name")
 	})
 }
 
