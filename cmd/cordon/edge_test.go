@@ -46,11 +46,11 @@ func (h edgeHost) start(args ...string) string {
 	if err := command.Start(); err != nil {
 		h.Fatal(err)
 	}
-	h.Cleanup(func() { command.Wait() })
+	h.Cleanup(func() { _ = command.Wait() })
 	said := ""
 	for lines := bufio.NewScanner(out); lines.Scan(); said += lines.Text() {
 		if address := regexp.MustCompile(`http://[\d.:]+/mcp`).FindString(lines.Text()); address != "" {
-			go io.Copy(io.Discard, out)
+			go func() { _, _ = io.Copy(io.Discard, out) }()
 			return address
 		}
 	}

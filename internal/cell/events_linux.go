@@ -67,7 +67,7 @@ func (r *eventReader) readOnce(fd uintptr) (more, ended bool) {
 	defer r.mu.Unlock()
 	n, err := unix.Read(int(fd), r.buffer)
 	if n <= 0 {
-		return err == unix.EINTR, err != unix.EAGAIN //nolint:errorlint // a raw errno
+		return err == unix.EINTR, err != unix.EAGAIN
 	}
 	r.consume(r.buffer[:n])
 	return true, false

@@ -33,20 +33,20 @@ func FindProgram(name string) (Program, error) {
 	if known, ok := foundPrograms.Load(path); ok {
 		return known.(Program), nil
 	}
-	real, err := filepath.EvalSymlinks(path)
+	executable, err := filepath.EvalSymlinks(path)
 	if err == nil {
-		real, err = behindShim(path, real)
+		executable, err = behindShim(path, executable)
 	}
 	if err != nil {
 		return Program{}, config.Hint(fmt.Errorf("cannot use %s: %w", path, err), "check that %s runs, or put another first on PATH", name)
 	}
-	program := Program{Path: real, parts: installation(real)}
+	program := Program{Path: executable, parts: installation(executable)}
 	foundPrograms.Store(path, program)
 	return program, nil
 }
 
-// behindShim asks an interpreter where it lives, when real is only a launcher for it.
-func behindShim(path, real string) (string, error) {
+// behindShim asks an interpreter where it lives, when executable is only a launcher for it.
+func behindShim(path, executable string) (string, error) {
 	var family string
 	var ask []string
 	switch name := filepath.Base(path); {
@@ -55,8 +55,8 @@ func behindShim(path, real string) (string, error) {
 	case name == "node":
 		family, ask = "node", []string{"-p", "process.execPath"}
 	}
-	if ask == nil || strings.HasPrefix(filepath.Base(real), family) && !isScript(real) {
-		return filepath.Abs(real)
+	if ask == nil || strings.HasPrefix(filepath.Base(executable), family) && !isScript(executable) {
+		return filepath.Abs(executable)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()

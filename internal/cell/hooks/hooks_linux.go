@@ -82,7 +82,7 @@ func (tr *tracer) emit(e trace.Event) {
 	defer tr.writing.Unlock()
 	for len(line) > 0 {
 		n, err := unix.Write(tr.fd, line)
-		if err != nil && err != unix.EINTR { //nolint:errorlint // a raw errno
+		if err != nil && err != unix.EINTR {
 			panic("nobody reads the trace: " + err.Error())
 		}
 		line = line[max(n, 0):]

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"path"
 	"regexp"
@@ -57,7 +58,7 @@ func runsDownloads(r *run) []finding.Finding {
 		switch command := strings.Join(a.Argv, " "); {
 		case a.Kind == trace.HTTP && a.Request != nil:
 			answers = append(answers, a)
-			if isCode(a.Request.URL) || a.Phase == trace.Install && a.Request.Method == "GET" && !a.Real {
+			if isCode(a.Request.URL) || a.Phase == trace.Install && a.Request.Method == http.MethodGet && !a.Real {
 				t.add(r.download(a, nil), a)
 			}
 			if pipeline != nil && strings.Contains(strings.Join(pipeline.Argv, " "), a.destination()) {

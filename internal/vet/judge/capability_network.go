@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ func isAnalytics(a *act) bool {
 		return true
 	}
 	text := host
-	if a.Request != nil && a.Request.Method == "POST" {
+	if a.Request != nil && a.Request.Method == http.MethodPost {
 		text, _, _ = strings.Cut(a.Request.URL, "?")
 	}
 	return mentions(plainWords(text), "telemetry ", "analytics ", "track ", "capture event", "capture session")
