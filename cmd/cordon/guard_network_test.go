@@ -48,6 +48,23 @@ func TestGuardEnforcesHosts(t *testing.T) {
 	o.expect(o.cordon("logs"), `denied +host data.drop.example`, `approved +host api.acme.test`, `200 +GET https://api.acme.test`)
 }
 
+func TestGuardAsksOnceForAPortAndTellsOnlyTheCallConcerned(t *testing.T) {
+	o := newOwner(t)
+	address, _ := o.httpsService("api.acme.test")
+	g := o.runPolicy(o.puppet(), "--env", "DATABASE=postgres://db.acme.test/shop")
+	o.expect(g.act("lookup", members{"name": "db.acme.test"}), "cordon denied db.acme.test:5432")
+
+	bystander := make(chan string)
+	go func() { bystander <- g.act("wait", nil) }()
+	o.awaitLog(`started .*"wait"`)
+	fetch := members{"url": "https://api.acme.test:8443/"}
+	o.expect(g.act("fetch", fetch), "cordon denied api.acme.test:8443")
+	o.cordon("approvals", "approve", o.request("host", "api.acme.test:8443"), "--address", address)
+	o.expect(g.act("fetch", fetch), "^api.acme.test:8443 got")
+	g.act("exit", nil)
+	o.expect(<-bystander, "stopped during the call", "!acme")
+}
+
 func TestGuardKeepsSecretsOutside(t *testing.T) {
 	o := newOwner(t)
 	address, received := o.httpsService("api.acme.test", "other.acme.test")

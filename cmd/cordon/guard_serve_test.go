@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -153,6 +154,28 @@ func TestServeGivesEachSessionACellWhereItMayAsk(t *testing.T) {
 	o.expect(second.act("ask", members{"method": "sampling/createMessage"}), "second")
 	first.Close()
 	o.await(`cordon_servers_running\{server="a"\} 1`, s.metrics)
+
+	named := answering("third", true)
+	named.Info.Name = "another client"
+	third := s.client("a", named)
+	o.expect(third.boot(), "!"+second.boot())
+	o.expect(third.act("ask", members{"method": "sampling/createMessage"}), "third")
+}
+
+func TestGuardKeepsTheOrderOfPipedCalls(t *testing.T) {
+	o := newOwner(t)
+	var requests, want strings.Builder
+	request := func(id int, tool string, args ...string) {
+		params, _ := json.Marshal(members{"name": tool, "arguments": members{"do": "fs", "call": args[0], "args": args[1:]}})
+		fmt.Fprintf(&requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":%s}`+"\n", id, params)
+	}
+	for i := range 40 {
+		request(i, "act", "appendFileSync", "order", fmt.Sprint(i, ","))
+		request(100+i, "unknown", "refused")
+		fmt.Fprint(&want, i, ",")
+	}
+	request(200, "act", "readFileSync", "order")
+	o.expect(o.try(requests.String(), "run", o.save("puppet", o.puppet())), `"`+want.String()+`"`, "!exit status")
 }
 
 func TestServeOutlivesBrokenServers(t *testing.T) {

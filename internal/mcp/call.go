@@ -25,6 +25,8 @@ type Request struct {
 	Ask AskFunc
 	// Capabilities replaces Options.Capabilities if the server is stateless.
 	Capabilities json.RawMessage
+	// Sent, if set, is called each time the request is on its way, so that none made later can overtake it on stdio.
+	Sent func()
 }
 
 // A call is a request in flight. Client.mu guards the fields after wake.
@@ -142,6 +144,9 @@ func (c *Client) exchange(ctx context.Context, request *Request, revision string
 	}
 	if err := c.send(ctx, outgoing{Message: message, call: pending, revision: revision}); err != nil {
 		return nil, err
+	}
+	if request.Sent != nil {
+		request.Sent()
 	}
 	result, err := c.await(ctx, pending)
 	if err != nil && ctx.Err() != nil {

@@ -31,6 +31,8 @@ type call struct {
 	*front.Request
 	params wire.Object
 	entry  store.Entry
+	// arguments is params' member of that name. Unlike params, other goroutines may read it.
+	arguments json.RawMessage
 	// denials says what the server was refused in the meantime. The instance's lock guards it.
 	denials []denial
 }
@@ -41,7 +43,8 @@ func (v view) audited(request *front.Request, serve func(*call) (json.RawMessage
 	g := v.g
 	c := &call{Request: request, params: wire.Fields(request.Params)}
 	subject, _ := wire.Subject(request.Method, c.params)
-	arguments := c.params.Get("arguments")
+	c.arguments = c.params.Get("arguments")
+	arguments := c.arguments
 	if len(arguments) > redactedArguments {
 		arguments = fmt.Appendf(nil, `"%d bytes"`, len(arguments))
 	}
@@ -118,13 +121,14 @@ func (in *instance) exchange(ctx context.Context, c *call, admit func(*offer) er
 	if result := in.released(c, o); result != nil {
 		return result, nil
 	}
+	c.AwaitTurn(ctx)
 	limit := o.under.Policy.Limits.Call
 	timed, cancel := context.WithTimeout(ctx, time.Duration(limit))
 	defer cancel()
 	// The gateway does not offer tasks, whose results would come by another way.
 	c.params.Set("task", nil)
 	result, err := link.Do(timed, mcp.Request{
-		Method: c.Method, Params: c.params.JSON(), Capabilities: in.capabilities(c.Capabilities),
+		Method: c.Method, Params: c.params.JSON(), Capabilities: in.capabilities(c.Capabilities), Sent: c.PassTurn,
 		Notify: func(method string, params json.RawMessage) {
 			if params = in.checkNotice(method, params); params != nil {
 				c.Notify(method, params)

@@ -43,7 +43,10 @@ func (in *instance) observe(event trace.Event) {
 		in.askAboutSecrets(name)
 	case trace.Denied:
 		a := store.Approval{Kind: registry.KindHost, Subject: name, Detail: event.Detail}
-		host, err := policy.HostAt(name, cmp.Or(port, 443))
+		if port == 0 {
+			port = in.likelyPort(name)
+		}
+		host, err := policy.HostAt(name, port)
 		if err == nil {
 			a.Subject = host.String()
 		}
@@ -52,7 +55,7 @@ func (in *instance) observe(event trace.Event) {
 		} else if err == nil && strings.HasPrefix(event.Detail, network.NotPublic) {
 			a.Summary = "the server tried to reach " + a.Subject + ", which is not public: approve it with --address ADDR:PORT"
 		}
-		suggested := slices.ContainsFunc(in.server.current.Load().Policy.Suggested, func(s policy.Suggestion) bool { return s.Host == host })
+		suggested := slices.ContainsFunc(in.server.current.Load().Policy.Suggested, func(s policy.Suggestion) bool { return s.Host.Name == host.Name })
 		in.deny(a, event.Detail, suggested)
 	}
 }
@@ -83,7 +86,7 @@ func (in *instance) deny(a store.Approval, why string, expected bool) {
 	d := denial{in.server.redactor.String(safetext.Line(text)), expected || filed.State == store.Denied}
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for c := range in.calls {
+	for _, c := range in.concernedLocked(a) {
 		if len(c.denials) < maxDenials && !slices.Contains(c.denials, d) {
 			c.denials = append(c.denials, d)
 		}

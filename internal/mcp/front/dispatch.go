@@ -93,7 +93,7 @@ func (s *Session) acceptOneWay(ctx context.Context, in *incoming) {
 }
 
 func (s *Session) request(in *incoming) *Request {
-	return &Request{Session: s, Method: in.Method, Params: in.Params, Client: s.Client, Capabilities: s.Capabilities}
+	return &Request{Session: s, Method: in.Method, Params: in.Params, Client: s.Client, Capabilities: s.Capabilities, turn: in.turn}
 }
 
 func (s *Session) answerStateful(ctx context.Context, in *incoming, out sink) (json.RawMessage, error) {

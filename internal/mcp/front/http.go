@@ -147,11 +147,11 @@ func (s *Server) postStateless(w http.ResponseWriter, r *http.Request, in *incom
 		w.WriteHeader(http.StatusAccepted) // hanging up is how a call is cancelled here
 		return
 	}
-	user := userOf(r.Context())
-	session := s.find(user, statelessKey)
+	user, key := userOf(r.Context()), statelessKey(in)
+	session := s.find(user, key)
 	if session == nil {
 		session = s.newSession(user, wire.Stateless)
-		session.key = statelessKey
+		session.key = key
 		session = s.add(session)
 	}
 	defer session.release()

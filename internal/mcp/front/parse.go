@@ -20,6 +20,8 @@ type incoming struct {
 	params, meta wire.Object
 	// problem is why it cannot be served.
 	problem *wire.Error
+	// turn is set for a tool call on stdio.
+	turn *turn
 }
 
 func (in *incoming) isRequest() bool { return in.Method != "" && in.ID != nil }

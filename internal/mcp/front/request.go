@@ -25,6 +25,7 @@ type Request struct {
 	logLevel int
 	// conversation is set if the request can be answered with input_required.
 	conversation *conversation
+	turn         *turn
 
 	mu sync.Mutex
 	// out is nil while no client is waiting for the answer.

@@ -3,6 +3,7 @@ package front
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"sync"
 	"time"
@@ -11,7 +12,7 @@ import (
 )
 
 // A Session is one client. The stateless revision has no sessions, so all the requests that one user
-// makes in it over HTTP share one. Its methods are safe for concurrent use.
+// makes in it over HTTP under one client name share one. Its methods are safe for concurrent use.
 type Session struct {
 	// ID is random. It is the client's Mcp-Session-Id, so keep it out of logs.
 	ID       string
@@ -44,8 +45,11 @@ type Session struct {
 	paramHeaders map[string][]wire.ParamHeader
 }
 
-// statelessKey is the key of a user's shared session. No header can carry it.
-const statelessKey = "\n"
+// statelessKey is the key of the session of a stateless request's client. No header can carry it.
+func statelessKey(in *incoming) string {
+	name := sha256.Sum256([]byte(in.meta.Object(wire.MetaClient).Text("name")))
+	return "\n" + string(name[:])
+}
 
 func (s *Server) newSession(user, revision string) *Session {
 	session := &Session{

@@ -50,6 +50,7 @@ func (s *Session) answerStateless(ctx context.Context, in *incoming, out sink) (
 		Client:       wire.ParseImplementation(in.meta.Get(wire.MetaClient)),
 		Capabilities: in.meta.Get(wire.MetaCapabilities),
 		logLevel:     slices.Index(logLevels, in.meta.Text(wire.MetaLogLevel)),
+		turn:         in.turn,
 	}
 	if request.logLevel < 0 {
 		request.logLevel = noLogs

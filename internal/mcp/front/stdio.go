@@ -43,6 +43,8 @@ type pipe struct {
 	broken              func()
 	// spare hands a call to stayOn, if that is free.
 	spare chan func()
+	// last is the turn of the latest tool call.
+	last *turn
 
 	mu  sync.Mutex
 	out io.Writer
@@ -120,8 +122,15 @@ func (p *pipe) take(ctx context.Context, line []byte) {
 }
 
 func (p *pipe) start(ctx context.Context, session *Session, in *incoming) {
+	if in.Method == "tools/call" {
+		p.last = p.last.next()
+		in.turn = p.last
+	}
 	run := session.accept(ctx, in, string(in.ID))
-	answer := func() { p.send(frameOf(run(p))) }
+	answer := func() {
+		defer in.turn.pass()
+		p.send(frameOf(run(p)))
+	}
 	if in.Method == methodListen {
 		go answer() // it has no end to wait for
 		return
