@@ -19,7 +19,7 @@ func (c *Config) Save() error {
 		return err
 	}
 	if err := c.replace(data); err != nil {
-		return config.Hint(fmt.Errorf("cannot write %s: %w", c.Path, err), "quit the client, check the file's permissions, and run this again")
+		return config.Hint(fmt.Errorf("cannot write %s: %w", c.Path, err), "quit the client, check that its folder can be written, and run this again")
 	}
 	c.data = data
 	return nil
@@ -49,9 +49,6 @@ func (c *Config) replace(data []byte) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
-	}
-	if info.Mode().Perm()&0o200 == 0 {
-		return errors.New("it is read-only")
 	}
 	c.RemoveDrafts()
 	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path))

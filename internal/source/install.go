@@ -161,7 +161,7 @@ func (p *Package) snapshot(ctx context.Context) (err error) {
 
 func (p *Package) job(dir tree.Dir, own string) *install.Job {
 	return &install.Job{
-		Cache: p.cache, Tree: dir, Own: own, Name: p.Name, Version: p.Version, Pins: p.pins,
+		Cache: p.cache, Tree: dir, Own: own, Name: p.Name, Version: p.Version, Script: p.script, Pins: p.pins,
 		Published: p.Kind == KindNpm || p.Kind == KindPyPI, Progress: p.options.Progress,
 	}
 }
@@ -172,7 +172,7 @@ func (p *Package) addDependencies(ctx context.Context, job *install.Job, hosts r
 		err = npm.Install(ctx, job, p.registry(), *hosts.node)
 	}
 	if hosts.python != nil && err == nil {
-		err = pypi.Install(ctx, job, pypi.NewIndex(), *hosts.python, pypi.Request{Extras: p.extras, Script: p.script})
+		err = pypi.Install(ctx, job, pypi.NewIndex(), *hosts.python, p.extras)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -142,4 +143,27 @@ func TestEnsureNeedsNoNodeOnAClientsPath(t *testing.T) {
 	must(t, err)
 	defer p.Close()
 	equal(t, output(t, p, ""), "up")
+}
+
+func TestALoneScriptGetsTheSDKThatItImportsAndNothingElse(t *testing.T) {
+	sourcetest.Use(t).Npm("@modelcontextprotocol/sdk@1.0.0", "", nil)
+	p := fetch(t, files{"a.mjs": "import { A } from '@modelcontextprotocol/sdk/a.js';\nimport b from 'other';\n// zod"}.Folder(t)+"/a.mjs", newOptions(t))
+	must(t, p.Resolve(t.Context()))
+	equal(t, fmt.Sprint(len(p.Dependencies), p.Coverage), "1 []")
+}
+
+func BenchmarkEnsureCached(b *testing.B) {
+	options := Options{CacheDir: b.TempDir(), StateDir: b.TempDir()}
+	p, err := Fetch(b.Context(), files{"server.js": ""}.Folder(b), options)
+	if err == nil {
+		err = errors.Join(p.Install(b.Context(), offline{}), p.Close())
+	}
+	for err == nil && b.Loop() {
+		if p, err = Ensure(b.Context(), Pin{p.Pinned, p.Digest, p.Lock}, options, nil); err == nil {
+			err = p.Close()
+		}
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
 }

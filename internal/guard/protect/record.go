@@ -5,9 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"cordon/internal/guard/registry"
 	"cordon/internal/guard/store"
@@ -39,6 +43,13 @@ type original struct {
 	Command string            `json:"command"`
 	Args    string            `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+}
+
+// lock keeps two cordons from changing records and configs at one time.
+func lock(ctx context.Context, r *registry.Registry) (io.Closer, error) {
+	file := flock.New(filepath.Join(r.Settings.StateDir, "protect.lock"))
+	_, err := file.TryLockContext(ctx, 100*time.Millisecond)
+	return file, err
 }
 
 func parseRecord(name, text string) (*record, error) {

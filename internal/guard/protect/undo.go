@@ -29,6 +29,11 @@ type undoing struct {
 // Undo gives the entries in files that are called names, or all, their commands, keys and data
 // back. Whatever else was edited since stays.
 func Undo(ctx context.Context, r *registry.Registry, d *manage.Dialog, files, names []string, dryRun bool) error {
+	held, err := lock(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer held.Close()
 	all, err := selectUndoings(r, files, names)
 	if err != nil {
 		return err
@@ -44,7 +49,7 @@ func Undo(ctx context.Context, r *registry.Registry, d *manage.Dialog, files, na
 	}
 	for _, u := range all {
 		for _, o := range u.entries {
-			d.Say("%s in %s gets its own command back, with its keys in plain text", o.Keys[len(o.Keys)-1], clients.Short(o.File))
+			d.Say("%s in %s gets back its own command, and any keys and data", o.Keys[len(o.Keys)-1], clients.Short(o.File))
 		}
 	}
 	if dryRun {

@@ -29,6 +29,8 @@ type Job struct {
 	// Tree is the folder to install in, and Own the server's own code in it.
 	Tree tree.Dir
 	Own  string
+	// Script is the entry file, if the target named one.
+	Script string
 	// Name and Version are the server's own.
 	Name, Version string
 	// Published is set for a package from a registry, which is used as it was built.

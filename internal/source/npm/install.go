@@ -1,6 +1,7 @@
 package npm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,7 +98,9 @@ func (in *installer) start(ctx context.Context) (*node, error) {
 	if in.root.Manifest, err = ReadManifest(in.Tree, "."); err != nil {
 		return nil, fmt.Errorf("package.json: %w", err)
 	}
-	in.root.lockKey = "."
+	if in.root.lockKey = "."; len(in.root.deps)+len(in.root.Manifest.dev) == 0 && in.Own == "." {
+		in.root.deps = importedPackages(in.Tree.Text(cmp.Or(in.Script, FindStart(in.Tree, ".").File)))
+	}
 	own := newNode(in.root.Manifest, fromProject)
 	own.Manifest, _ = ReadManifest(in.Tree, in.Own)
 	own.dir = in.Own

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -118,4 +119,17 @@ func IsTypeScript(file string) bool {
 // IsScript reports whether a file has a JavaScript or TypeScript extension.
 func IsScript(file string) bool {
 	return IsTypeScript(file) || slices.Contains([]string{".js", ".mjs", ".cjs"}, path.Ext(file))
+}
+
+// importedPackages names the MCP libraries that a script with no declared dependencies imports. No
+// other name is guessed, because a wrong guess could install a stranger's package.
+func importedPackages(code []byte) map[string]string {
+	imported := map[string]string{}
+	for _, name := range []string{"@modelcontextprotocol/sdk", "@modelcontextprotocol/server", "zod"} {
+		pattern := `(?m)(?:^(?:import .*|\} *)from |require\()["']` + regexp.QuoteMeta(name) + `["'/]`
+		if bytes.Contains(code, []byte(name)) && regexp.MustCompile(pattern).Match(code) {
+			imported[name] = "*"
+		}
+	}
+	return imported
 }

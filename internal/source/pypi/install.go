@@ -19,13 +19,6 @@ import (
 // builtEntryPoints keeps the programs that the build of the server's own project declared.
 const builtEntryPoints = Venv + "/entry_points.txt"
 
-// A Request is what the target said beyond its name.
-type Request struct {
-	Extras []string
-	// Script is the entry file, if the target named one.
-	Script string
-}
-
 type installer struct {
 	*install.Job
 	index  *Index
@@ -40,7 +33,7 @@ type installer struct {
 }
 
 // Install gives the project in job.Own a virtual environment with its dependencies.
-func Install(ctx context.Context, job *install.Job, index *Index, python Python, request Request) error {
+func Install(ctx context.Context, job *install.Job, index *Index, python Python, extras []string) error {
 	in := &installer{Job: job, index: index, python: python, members: map[string]string{}}
 	ctx, stopLookUps := context.WithCancel(ctx)
 	defer in.background.Wait()
@@ -60,14 +53,14 @@ func Install(ctx context.Context, job *install.Job, index *Index, python Python,
 	if err != nil {
 		return err
 	}
-	guessed, err := in.addLooseRequirements(own, request.Script)
+	guessed, err := in.addLooseRequirements(own)
 	if err != nil {
 		return err
 	}
 	if len(own.requires) > 0 {
 		job.Progress("resolving Python dependencies")
 	}
-	chosen, err := in.resolve(ctx, own, request.Extras)
+	chosen, err := in.resolve(ctx, own, extras)
 	switch {
 	case err != nil && guessed && ctx.Err() == nil:
 		job.Gap("the libraries that it imports were not installed: %v", err)
@@ -103,11 +96,11 @@ func (in *installer) listOwn(ctx context.Context) error {
 
 // addLooseRequirements finds the dependencies of a project whose manifest lists none. It reports
 // whether they were guessed from imports.
-func (in *installer) addLooseRequirements(own *candidate, script string) (guessed bool, err error) {
+func (in *installer) addLooseRequirements(own *candidate) (guessed bool, err error) {
 	if in.Published {
 		return false, nil
 	}
-	entry := path.Join(in.Own, cmp.Or(script, FindStart(in.Tree, in.Own).File))
+	entry := path.Join(in.Own, cmp.Or(in.Script, FindStart(in.Tree, in.Own).File))
 	inline, requiresPython := inlineMetadata(string(in.Tree.Text(entry)))
 	if !in.python.meets(requiresPython) && in.Judged != nil {
 		return false, in.python.unfit(in.Name, requiresPython)

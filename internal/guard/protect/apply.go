@@ -1,0 +1,92 @@
+package protect
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"cordon/internal/config"
+	"cordon/internal/guard/gateway"
+	"cordon/internal/guard/kept"
+	"cordon/internal/guard/manage"
+	"cordon/internal/guard/store"
+	"cordon/internal/policy"
+	"cordon/internal/secret"
+)
+
+// apply rewrites the change's entries, and returns how many. All that unprotect needs, the keys
+// included, is on disk before the first config changes.
+func (p *Plan) apply(ctx context.Context, d *manage.Dialog, c *change) (done int) {
+	var err error
+	if !c.known {
+		err = p.install(ctx, c)
+	}
+	if err == nil {
+		err = p.checkStart(ctx, c)
+	}
+	for _, e := range c.entries {
+		failure := err
+		if failure == nil {
+			failure = rewrite(ctx, p.registry, c.name, e)
+		}
+		if failure != nil {
+			p.leave(e, failure)
+			continue
+		}
+		done++
+	}
+	if done == 0 && !c.known {
+		if err := forget(context.WithoutCancel(ctx), p.registry, c.name, true); err != nil {
+			d.Say("%s could not be removed again: %v", c.name, err)
+		}
+	}
+	if waiting, _ := p.registry.Store.Approvals(c.name, store.Pending); len(waiting) > 0 {
+		d.Say("%s asked for more as it started: see `cordon approvals list`", c.name)
+	}
+	return done
+}
+
+func (p *Plan) install(ctx context.Context, c *change) error {
+	err := updateRecord(ctx, p.registry, c.name, func(r *record, vault map[string]string) {
+		r.Fingerprint, r.Moves, r.Since, r.Keys, r.Unused = c.fingerprint, c.moves, time.Now(), c.secrets, len(r.Entries) == 0
+		for name, value := range c.secrets {
+			vault[c.name+"/"+name] = value
+		}
+	})
+	if err == nil {
+		err = kept.Delete(kept.All(p.registry.Settings.StateDir, c.name))
+	}
+	for _, m := range c.moves {
+		if err == nil && m.Brought {
+			err = m.bring(p.registry.Data(c.name))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return manage.Keep(ctx, p.registry, c.addition(), func(string) {})
+}
+
+func (p *Plan) checkStart(ctx context.Context, c *change) error {
+	ref, err := p.registry.Find(c.name, policy.Grants{})
+	if err != nil {
+		return err
+	}
+	// Only the client has the values that it fills in, and a project to start the server in.
+	for _, name := range c.fromClient {
+		ref.Secrets[name] = secret.StandIn(name, "", nil)
+	}
+	project, remove, err := config.Scratch()
+	if err != nil {
+		return err
+	}
+	defer remove()
+	ref.Project = project
+	g, err := gateway.New(p.registry, gateway.Options{Only: &ref})
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	return g.ServeStdio(ctx, strings.NewReader(""), io.Discard)
+}
