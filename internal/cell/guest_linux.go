@@ -33,7 +33,10 @@ func planRoot(spec Spec) (root rootPlan, path []string, mounts []Mount, err erro
 	maps.Copy(root.Files, spec.Files)
 	root.Reserved = []string{"/proc", "/sys", "/dev", "/tmp", "/var/tmp", Home}
 	for _, m := range spec.Mounts {
-		root.Reserved = append(root.Reserved, m.Target)
+		// To make room for a mount costs one bind for each of its neighbours. A place that exists needs none.
+		if resolved, _ := filepath.EvalSymlinks(m.Target); spec.Image != "" || resolved != m.Target {
+			root.Reserved = append(root.Reserved, m.Target)
+		}
 	}
 	if spec.Image == "" {
 		root.Host = slices.Clone(systemPaths)

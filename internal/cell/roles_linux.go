@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
+	"time"
 
 	"gvisor.dev/gvisor/pkg/log"
 	"gvisor.dev/gvisor/runsc/cli"
@@ -49,6 +51,12 @@ func Reexec() {
 		log.SetTarget(&log.Writer{Next: io.Discard}) // gVisor's libraries would write to cordon's stderr
 		return
 	}
+	// Booting makes garbage once. Collecting it afterwards is faster, and leaves an idle cell smaller.
+	usual := debug.SetGCPercent(800)
+	time.AfterFunc(time.Second, func() {
+		debug.SetGCPercent(usual)
+		debug.FreeOSMemory()
+	})
 	cli.Run(nil, map[util.SubCommand]string{command: ""}, nil)
 }
 
