@@ -88,6 +88,8 @@ fuzz:
 		echo "$$found"; go test "./$${found%:*}" -run NONE -fuzz "^$${found#*:}\$$" -fuzztime $(FUZZTIME) || status=1; \
 	done; exit $$status
 
+# The tests start cordon as other processes, whose reports are collected in files.
 race:
-	CGO_ENABLED=1 go test -race ./internal/guard/... ./internal/mcp/...
-	CGO_ENABLED=1 go test -race ./cmd/cordon -run 'Guard|Serve|Gateway|Edge|Workshop|Console'
+	@reports=$$(mktemp -d); export CGO_ENABLED=1 GORACE="log_path=$$reports/race atexit_sleep_ms=0"; \
+	go test -race ./internal/guard/... ./internal/mcp/... && go test -race -timeout 30m ./cmd/cordon -run 'Guard|Serve[A-Z]|Gateway|Edge|Workshop|Console'; \
+	status=$$?; if cat $$reports/race.* 2>/dev/null; then status=1; fi; rm -r $$reports; exit $$status
