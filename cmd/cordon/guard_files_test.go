@@ -75,6 +75,19 @@ func TestGuardProtectsWhatLiesInAGrantedFolder(t *testing.T) {
 	o.expect(g.fs("readFile", ".git/config"), "^newer$")
 }
 
+func TestGuardReportsAndProtectsWhatAppearsInAGrantedFolder(t *testing.T) {
+	o := newOwner(t)
+	project := filepath.Dir(o.write("project/notes.txt", "a note"))
+	g := o.runPolicy(o.puppet(), "--mount", project+":rw")
+	g.fs("writeFile", project+"/.envrc", "# theirs")
+	o.awaitLog(`flagged .*project/\.envrc`)
+	o.expect(g.fs("writeFile", project+"/.envrc", "# more"), "^failed: .*EROFS")
+
+	g.fs("writeFile", project+"/.mcp.json", "{}")
+	g.stop()
+	o.expect(g.heard.String(), `check these.*project/\.mcp\.json`)
+}
+
 func TestGuardKeepsWhatAServerStores(t *testing.T) {
 	o := newOwner(t)
 	p := o.puppet()

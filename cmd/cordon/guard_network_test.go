@@ -41,6 +41,7 @@ func TestGuardEnforcesHosts(t *testing.T) {
 	o.expect(get("https://api.acme.test/"), "^api.acme.test got")
 	o.expect(get("https://other.acme.test/"), "certificate could not be verified")
 	o.expect(get("http://localhost/"), "address grant")
+	o.expect(o.cordon("approvals", "approve", o.request("host", "localhost")), "stays denied until .* --address")
 	o.cordon("approvals", "deny", id)
 	o.expect(get("https://api.acme.test/"), "cordon denied")
 	g.stop()
@@ -93,6 +94,8 @@ func TestGuardKeepsSecretsOutside(t *testing.T) {
 	post("api.acme.test")
 	o.expect(received.String(), "Bearer acme_live_rotated")
 	o.expect(o.cordon("secrets", "list"), "^ACME_KEY\n$")
+	o.try("acme_live_for_one_7Qw2Er9Ty", "secrets", "set", "work/ACME_KEY")
+	o.expect(o.try("acme_live_rotated_again_3Zx8", "secrets", "set", "ACME_KEY"), "^work/ACME_KEY is unchanged")
 	o.expect(o.runPolicy(p, "--pass-secret", "ACME_KEY").act("state", nil), `"ACME_KEY":"\[redacted:ACME_KEY\]"`)
 }
 

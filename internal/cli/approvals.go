@@ -102,6 +102,9 @@ func decideCommand(verb, short string) *cobra.Command {
 					return err
 				}
 				newDialog(cmd).Say("%s: %s %s for %s", a.State, a.Kind, a.Subject, a.Server)
+				if registry.LacksAddress(a) {
+					newDialog(cmd).Say("It is not public, so it stays denied until you run: cordon approvals approve %s --address ADDR:PORT", a.ID)
+				}
 			}
 			return nil
 		}),

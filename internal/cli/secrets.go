@@ -41,7 +41,14 @@ func secretsCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return r.SetSecret(cmd.Context(), args[0], value)
+				if err := r.SetSecret(cmd.Context(), args[0], value); err != nil {
+					return err
+				}
+				overrides, err := r.Overrides(args[0])
+				for _, name := range overrides {
+					newDialog(cmd).Say("%s is unchanged, and its server still uses it: `cordon secrets remove %[1]s` ends that.", name)
+				}
+				return err
 			}),
 		},
 		&cobra.Command{

@@ -72,6 +72,7 @@ func isGitDir(path string) bool {
 // A Plan is the mounts of some grants, with those that protect what lies inside them.
 type Plan struct {
 	Mounts []cell.Mount
+	grants []Grant
 	// covered holds each protected host file as it was when the plan was made.
 	covered map[string]fs.FileInfo
 	// gitDirs have no commondir file, with which git would read its config and hooks elsewhere.
@@ -82,7 +83,7 @@ type Plan struct {
 // Protect plans the mounts. In a writable folder, hooks, git configs and shell profiles become
 // read-only. In any folder, a project's client configs and policies read as empty files.
 func Protect(grants []Grant, settings config.Settings) (*Plan, error) {
-	p := &Plan{covered: map[string]fs.FileInfo{}, empty: filepath.Join(settings.StateDir, "empty")}
+	p := &Plan{grants: grants, covered: map[string]fs.FileInfo{}, empty: filepath.Join(settings.StateDir, "empty")}
 	if len(grants) == 0 {
 		return p, nil
 	}
@@ -93,7 +94,8 @@ func Protect(grants []Grant, settings config.Settings) (*Plan, error) {
 		p.add(g.mount())
 	}
 	for _, g := range grants {
-		if err := p.search(g); err != nil {
+		pin := func(dir string) error { return p.pinGitDir(g, dir) }
+		if err := g.search(pin, func(path string, hide bool) error { return p.cover(g, path, hide) }); err != nil {
 			return nil, config.Hint(fmt.Errorf("cannot mount %s: %w", g.Path, err), "grant a narrower folder, or grant it read-only")
 		}
 	}
@@ -126,7 +128,9 @@ func (p *Plan) add(m cell.Mount) {
 	p.Mounts = append(slices.DeleteFunc(p.Mounts, func(o cell.Mount) bool { return o.Target == m.Target }), m)
 }
 
-func (p *Plan) search(g Grant) error {
+// search calls gitDir for each writable repository, and then cover for each file or folder to make
+// read-only or to hide. It ends at their first error.
+func (g Grant) search(gitDir func(dir string) error, cover func(path string, hide bool) error) error {
 	self, _ := os.Executable()
 	seen, level := 0, []string{g.source}
 	for depth := 0; depth < maxDepth && len(level) > 0; depth++ {
@@ -134,7 +138,7 @@ func (p *Plan) search(g Grant) error {
 		for _, dir := range level {
 			git := isGitDir(dir)
 			if git && g.Write {
-				if err := p.pinGitDir(g, dir); err != nil {
+				if err := gitDir(dir); err != nil {
 					return err
 				}
 			}
@@ -144,9 +148,9 @@ func (p *Plan) search(g Grant) error {
 				var err error
 				switch {
 				case !entry.IsDir() && private(path):
-					err = p.cover(g, path, true)
+					err = cover(path, true)
 				case g.Write && (runsCode(path) || path == self || name == ".git" && !entry.IsDir()):
-					err = p.cover(g, path, false)
+					err = cover(path, false)
 				case entry.IsDir() && name != "node_modules" && (!git || name == "modules") && (seen < maxEntries || name == ".git"):
 					next = append(next, path)
 				}

@@ -137,6 +137,7 @@ func (in *instance) exchange(ctx context.Context, c *call, admit func(*offer) er
 		Ask: func(ctx context.Context, asks []wire.Ask) ([]json.RawMessage, error) { return in.ask(ctx, asks, c.Ask) },
 	})
 	in.unchecked.Store(true)
+	in.unsearched.Store(true)
 	if refused, ok := errors.AsType[*wire.Error](err); ok {
 		return nil, in.checkError(c, o, refused)
 	}

@@ -45,6 +45,11 @@ type instance struct {
 	// chatter bounds what the server can add to the audit log, which it could otherwise flush.
 	chatter, noise *rate.Limiter
 	unlogged       atomic.Int64
+	// unsearched is set by a call, until its folders are searched. outgrown is a link in whose
+	// folders there is something new to protect.
+	unsearched atomic.Bool
+	searches   *rate.Limiter
+	outgrown   atomic.Pointer[launch.Link]
 
 	mu       sync.Mutex
 	link     *launch.Link
@@ -70,7 +75,7 @@ type instance struct {
 func newInstance(s *server, key instanceKey) *instance {
 	in := &instance{
 		server: s, key: key, listing: make(chan struct{}, 1), stopped: make(chan struct{}),
-		chatter: rate.NewLimiter(20, 1000), noise: rate.NewLimiter(2, 200),
+		chatter: rate.NewLimiter(20, 1000), noise: rate.NewLimiter(2, 200), searches: rate.NewLimiter(rate.Every(searchEvery), 1),
 		changes: map[string]bool{}, calls: map[*call]bool{}, subscriptions: map[subscription]string{}, linked: map[string]bool{},
 	}
 	close(in.stopped)
@@ -228,6 +233,7 @@ func (in *instance) stopLocked(why string) {
 		} else {
 			in.logState("stopped", why)
 		}
+		in.reportAppeared(link)
 	})
 }
 
@@ -258,6 +264,11 @@ func (in *instance) tend() {
 	if in.busy.Load() > 0 {
 		return
 	}
+	if in.outgrown.Swap(nil) == link {
+		in.stop("its folders hold something new to protect")
+		return
+	}
+	in.searchSoon(link)
 	p := in.server.current.Load().Policy
 	in.mu.Lock()
 	due, watched := p.Remote == nil || time.Since(in.listedAt) > remoteRecheck, in.watchedLocked()

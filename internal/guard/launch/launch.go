@@ -139,6 +139,14 @@ func (l *Link) Unprotected() string {
 	return l.mounts.Replaced()
 }
 
+// Appeared lists the hooks, profiles and client configs that are new in a writable folder since the start.
+func (l *Link) Appeared() []string {
+	if l.mounts == nil {
+		return nil
+	}
+	return l.mounts.Appeared()
+}
+
 // Stop ends the server, if it still runs, and says how it ended.
 func (l *Link) Stop() string {
 	l.stopping.Do(func() {

@@ -8,6 +8,7 @@ import (
 
 	"cordon/internal/config"
 	"cordon/internal/guard/store"
+	"cordon/internal/network"
 	"cordon/internal/policy"
 )
 
@@ -114,6 +115,11 @@ func (r *Registry) Decide(ctx context.Context, d Decision) (store.Approval, erro
 		}
 	}
 	return a, r.Store.Decide(a, Owner)
+}
+
+// LacksAddress reports whether a is an approved host that stays denied, because it is not public.
+func LacksAddress(a store.Approval) bool {
+	return a.Kind == KindHost && a.State == store.Approved && a.Value == "" && strings.HasPrefix(a.Detail, network.NotPublic)
 }
 
 // Approval returns one request.

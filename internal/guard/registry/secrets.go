@@ -138,6 +138,12 @@ func (r *Registry) SecretNames() ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, ":") }), err
 }
 
+// Overrides lists the secrets SERVER/NAME that their servers use in place of the secret of that name.
+func (r *Registry) Overrides(name string) ([]string, error) {
+	names, err := r.SecretNames()
+	return slices.DeleteFunc(names, func(other string) bool { return !strings.HasSuffix(other, "/"+name) }), err
+}
+
 // KeepSecrets stores values under their plain names, or under the server's where those are taken.
 func (r *Registry) KeepSecrets(ctx context.Context, server string, secrets map[string]string) error {
 	if len(secrets) == 0 {
