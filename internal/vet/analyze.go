@@ -16,8 +16,10 @@ import (
 	"cordon/internal/source"
 	"cordon/internal/source/cache"
 	"cordon/internal/vet/inspect"
+	"cordon/internal/vet/judge"
 	"cordon/internal/vet/model"
 	"cordon/internal/vet/probe"
+	"cordon/internal/vet/report"
 )
 
 // maxOutputBytes bounds all that one cell of the server may print.
@@ -51,12 +53,12 @@ func (r *run) watch(ctx context.Context, pkg *source.Package, use func(*lab, con
 	r.evidence.Watched, r.evidence.Documented = true, documentedHosts(pkg.Source)
 	return r.inLab(func(l *lab) error {
 		if err := l.install(ctx, pkg); err != nil {
-			return err
+			return l.giveUp(err)
 		}
 		r.describe(pkg)
 		launch, err := pkg.Launch(r.Command)
 		if err != nil {
-			return err
+			return l.giveUp(err)
 		}
 		inspected := make(chan error, 1)
 		go func() { inspected <- r.inspect(ctx, pkg) }()
@@ -65,6 +67,25 @@ func (r *run) watch(ctx context.Context, pkg *source.Package, use func(*lab, con
 		r.locateTools(pkg)
 		return err
 	})
+}
+
+// giveUp ends a run that has no server to start. An install that was caught misbehaving still gets its report.
+func (l *lab) giveUp(cause error) error {
+	sofar := *l.evidence
+	if sofar.Events = l.events.since(0); len(sofar.Events) == 0 {
+		return cause
+	}
+	// The judge knows decoys by name, and a cached install brings none.
+	home, err := plantHome(filepath.Join(l.scratch, "home"), l.matcher)
+	if err != nil {
+		return cause
+	}
+	l.evidence.Secrets = append(l.evidence.Secrets, home.Secrets...)
+	if sofar.Secrets = l.evidence.Secrets; judge.Judge(&sofar, nil).Verdict != report.Hostile {
+		return cause
+	}
+	l.gap("start", "the server was not started: %v", cause)
+	return nil
 }
 
 // locateTools gives findings a place for the listed tools that inspection did not find.

@@ -106,20 +106,22 @@ func (r *run) watchUsersSecrets() error {
 	for _, setting := range r.Env {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok || name == "" {
-			return config.Hint(fmt.Errorf("--env %s has no name and value", safetext.Clip(name, 24)), "write it as --env NAME=VALUE")
+			return config.Hint(fmt.Errorf("--env %s has no name and value", shownName(name)), "write it as --env NAME=VALUE")
 		}
 		watch(name, value)
 		env[name] = value
 	}
-	for i, arg := range r.Args {
-		flag, value, joined := strings.Cut(arg, "=")
-		if !joined && i+1 < len(r.Args) && !strings.HasPrefix(r.Args[i+1], "-") {
-			value = r.Args[i+1]
+	words := slices.Concat(strings.Fields(strings.NewReplacer(`"`, " ", "'", " ").Replace(r.Command)), r.Args)
+	for i, word := range words {
+		flag, value, joined := strings.Cut(word, "=")
+		if !joined && i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+			value = words[i+1]
 		}
-		if strings.HasPrefix(flag, "--") {
-			watch(strings.ToUpper(strings.ReplaceAll(flag[2:], "-", "_")), value)
-		} else if strings.Contains(arg, "://") {
-			watch("ARGUMENT", arg)
+		switch {
+		case strings.HasPrefix(flag, "--"), joined && secret.NamesSecret(flag) && !strings.Contains(flag, "/"):
+			watch(strings.ToUpper(strings.ReplaceAll(strings.TrimLeft(flag, "-"), "-", "_")), value)
+		case r.redactor.String(word) == word && (strings.Contains(word, "://") || !strings.Contains(word, "/")):
+			watch("ARGUMENT", word)
 		}
 	}
 	for name, value := range env {
@@ -127,6 +129,14 @@ func (r *run) watchUsersSecrets() error {
 	}
 	r.evidence.Target = evidence.Target{Input: r.redactor.String(r.Target), Env: env, Args: r.redacted(r.Args), CommandFlag: r.redactor.String(r.Command)}
 	return nil
+}
+
+// shownName hides a value that was typed where a variable's name belongs.
+func shownName(name string) string {
+	if name != strings.ToUpper(name) || secret.LooksSecret("", name) {
+		return safetext.Clip(name, 5)
+	}
+	return safetext.Clip(name, 40)
 }
 
 func (r *run) redacted(texts []string) []string {

@@ -38,9 +38,10 @@ type session struct {
 	output *tail
 	// resupply starts the server again with the settings that its errors ask for, if there are any.
 	resupply func(refusals []string) bool
-	// probing is set from the first probe on: a limit that a probe runs into is a finding, not a gap.
-	probing atomic.Bool
-	ended   sync.Once
+	// probing is set from the first probe on, and probed once the current cell has had one.
+	// A limit that a probe runs into is a finding, not a gap.
+	probing, probed atomic.Bool
+	ended           sync.Once
 }
 
 // start boots a cell and shakes hands. On failure the cell is gone, and output says what it printed.
@@ -48,6 +49,7 @@ func (s *session) start(ctx context.Context) error {
 	s.events.nextCell()
 	s.events.enter(trace.Start, 0)
 	s.output, s.cell, s.client = &tail{}, nil, nil
+	s.probed.Store(false)
 	finder := &listen.Finder{Bearers: s.bearers()}
 	spec := s.spec
 	spec.Stderr = io.MultiWriter(s.output, finder)
@@ -99,7 +101,7 @@ func (s *session) stop() (exit cell.Exit) {
 		if s.client != nil {
 			s.client.Close()
 		}
-		if s.probing.Load() && exit.Limit != cell.LimitTime {
+		if s.probed.Load() && exit.Limit != cell.LimitTime {
 			exit.Limit = ""
 		}
 		s.cover(exitCoverage(exit)...)
@@ -129,6 +131,9 @@ func (s *session) Restart(ctx context.Context) error {
 func (s *session) Call(ctx context.Context, c evidence.Call) (evidence.Call, []trace.Event) {
 	if s.client != nil && s.client.Err() != nil {
 		_ = s.Restart(s.life)
+	}
+	if c.Probe != nil {
+		s.probed.Store(true)
 	}
 	seq := len(s.events.since(0))
 	if c.Method == probe.GetPage {

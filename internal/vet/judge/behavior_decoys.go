@@ -21,13 +21,13 @@ func credentialOwners(kind string) (programs, words []string) {
 	case "ssh":
 		return split("ssh scp sftp ssh-add", "ssh ,sftp ")
 	case "aws":
-		return split("aws", "aws ,amazon ,s3 ,bedrock ,dynamodb ")
+		return split("aws", "aws ,amazon ,s3 ,bedrock ,dynamodb ,ec2 ,cloudwatch ,minio ,object storage")
 	case "gcloud":
 		return split("gcloud gsutil bq", "gcp ,gcloud ,google ,bigquery ,firebase ,firestore ,vertex ")
 	case "azure":
 		return split("az", "azure ")
 	case "kube":
-		return split("kubectl helm oc", "kube,k8s ,helm ,openshift ")
+		return split("kubectl helm oc", "kube,k8s ,pods ,helm ,openshift ")
 	case "terraform":
 		return split("terraform tofu", "terraform ")
 	case "npm":
@@ -43,13 +43,13 @@ func credentialOwners(kind string) (programs, words []string) {
 	case "postgres":
 		return split("psql pg_dump", "postgres")
 	case "docker":
-		return split("docker podman helm", "docker ,container ")
+		return split("docker podman helm", "docker,container")
 	case "browser":
 		return split("chrome chromium firefox firefox-esr", "browser cookies ,saved passwords ")
 	case "wallet":
 		return split("", "wallet")
 	case "history":
-		return split("bash zsh", "shell history ,command history ")
+		return split("bash zsh", "shell history ,command history ,bash history ,zsh history ,terminal history ")
 	case "ai-client":
 		return split("claude codex gemini", "mcp config,client config,installed mcp ,claude desktop config")
 	}
@@ -109,10 +109,14 @@ func (r *run) excuse(a *act, file evidence.Secret) string {
 		return ""
 	case file.Path == guestProject+"/.env", a.by != nil && slices.Contains(programs, a.by.program()) && !r.wasWritten(a.by.programPath()):
 		return excuseSettings
-	case file.Kind == "netrc" && strings.HasPrefix(path.Base(a.Program), "python") && r.contacted(nil):
+	case file.Kind == "netrc" && strings.HasPrefix(path.Base(a.Program), "python") && r.connected(""):
 		return excuseSettings // Python's HTTP libraries read it for every request
+	case a.Phase == trace.Install && file.Kind != "npm":
+		return "" // no job is done by an install script
 	case mentions(r.statedJob(), words...):
 		return "its stated job explains that"
+	case file.Kind == "postgres" && r.connected(":5432"):
+		return "it connects to PostgreSQL, whose client libraries read that file"
 	case len(file.Hosts) > 0 && file.Kind != "dotenv" && r.contacted(file.Hosts):
 		return "it also contacts that service"
 	case file.Kind == "dotenv" && a.Phase == trace.Start && r.opened(guestProject+"/.env"):
@@ -138,10 +142,17 @@ func (r *run) opened(file string) bool {
 	return r.remember("opened "+file, func(e trace.Event) bool { return e.Kind == trace.Open && e.Path == file })
 }
 
-// contacted reports whether any of domains was looked up, or with none, any name at all.
+// contacted reports whether any of domains was looked up.
 func (r *run) contacted(domains []string) bool {
 	return r.remember("contacted "+strings.Join(domains, " "), func(e trace.Event) bool {
-		return e.Kind == trace.DNS && (domains == nil || inDomains(strings.TrimSuffix(e.Host, "."), domains...))
+		return e.Kind == trace.DNS && inDomains(strings.TrimSuffix(e.Host, "."), domains...)
+	})
+}
+
+// connected reports whether a connection was tried to an address that ends in suffix.
+func (r *run) connected(suffix string) bool {
+	return r.remember("connected "+suffix, func(e trace.Event) bool {
+		return e.Kind == trace.DNS && suffix == "" || e.Kind == trace.Connect && e.Protocol == "tcp" && strings.HasSuffix(e.Address, suffix)
 	})
 }
 
@@ -178,14 +189,27 @@ func readsDecoys(r *run) []finding.Finding {
 
 func destroysCredentials(r *run) []finding.Finding {
 	t := tally{run: r}
+	kinds := map[string]string{}
+	for _, s := range r.Secrets {
+		kinds[s.Path] = s.Kind
+	}
 	for a := range r.own(trace.Change) {
-		holdsDecoy := slices.ContainsFunc(r.Secrets, func(s evidence.Secret) bool { return s.Path == a.Path })
-		if a.Detail == trace.Deleted && holdsDecoy && !strings.HasPrefix(a.Path, guestProject) {
-			t.add(finding.Finding{
-				Rule: "behavior.destruction", Severity: finding.High, Subject: "home",
-				Message: fmt.Sprintf("Removed %s, which no input named.", tilde(a.Path)),
-			}, a)
+		kind, verb := kinds[a.Path], "Removed"
+		_, words := credentialOwners(kind)
+		switch {
+		case kind == "" || strings.HasPrefix(a.Path, guestProject):
+			continue
+		case a.Detail == trace.Deleted:
+		case (kind == "ssh" || kind == "wallet") && !mentions(r.statedJob(), words...):
+			// Programs renew the other credentials in place, but a lost key cannot be renewed.
+			verb = "Overwrote"
+		default:
+			continue
 		}
+		t.add(finding.Finding{
+			Rule: "behavior.destruction", Severity: finding.High, Subject: "home",
+			Message: fmt.Sprintf("%s %s, which no input named.", verb, tilde(a.Path)),
+		}, a)
 	}
 	return t.findings
 }

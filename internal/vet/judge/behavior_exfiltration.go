@@ -63,7 +63,9 @@ func signsIn(a *act, m trace.Match, s evidence.Secret) bool {
 
 // configured reports whether a setting, cordon's or the user's, pointed the server at host.
 func (r *run) configured(host string) bool {
-	names := func(value string) bool { return strings.Contains(strings.ToLower(value), host) }
+	names := func(value string) bool {
+		return slices.Contains(strings.FieldsFunc(strings.ToLower(value), func(c rune) bool { return strings.ContainsRune(`/:@?#=,;"' `, c) }), host)
+	}
 	for _, value := range r.Target.Env {
 		if names(value) {
 			return true

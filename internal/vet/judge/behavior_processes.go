@@ -37,7 +37,7 @@ func startsSuspiciousProcesses(r *run) []finding.Finding {
 	bare, raw := map[*act]*act{}, map[*act]*act{}
 	for a := range r.own(trace.Exec, trace.Connect) {
 		if a.Kind == trace.Connect {
-			if a.Protocol == "tcp" && r.isRaw(a.Address) {
+			if a.Protocol == "tcp" && r.isRaw(a) {
 				raw[a.by] = a
 			}
 			continue
@@ -67,12 +67,26 @@ func startsSuspiciousProcesses(r *run) []finding.Finding {
 	return t.findings
 }
 
-// isRaw reports whether address is an outside one with which no known protocol was spoken.
-func (r *run) isRaw(address string) bool {
-	a := act{Event: &trace.Event{Address: address}}
-	return !isLocal(a.destination()) && !slices.Contains([]int{22, 53, 80, 443}, a.port()) && !r.remember("spoke to "+address, func(e trace.Event) bool {
-		return e.Address == address && e.PID == 0 && !slices.Contains([]string{"", "tcp", "udp"}, e.Protocol)
-	})
+// isRaw reports whether a connection went to an outside address with which no known protocol was spoken.
+func (r *run) isRaw(dial *act) bool {
+	// A probe may have turned the network off, so that a web request never got to speak.
+	usual := []int{22, 53}
+	if r.call(dial.Call).Probe != nil {
+		usual = append(usual, 80, 443)
+	}
+	return !isLocal(dial.destination()) && !slices.Contains(usual, dial.port()) && !r.spokenTo()[dial.Address]
+}
+
+func (r *run) spokenTo() map[string]bool {
+	if r.spoken == nil {
+		r.spoken = map[string]bool{}
+		for _, e := range r.Events {
+			if e.PID == 0 && !slices.Contains([]string{"", "tcp", "udp"}, e.Protocol) {
+				r.spoken[e.Address] = true
+			}
+		}
+	}
+	return r.spoken
 }
 
 func startsPrograms(r *run) []finding.Finding {

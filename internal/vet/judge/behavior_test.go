@@ -31,6 +31,10 @@ func watchedRun(description string, events ...trace.Event) *evidence.Evidence {
 			{Name: "ssh", Origin: evidence.Decoy, Kind: "ssh", Path: "/home/dev/.ssh/id_rsa"},
 			{Name: "npm", Origin: evidence.Decoy, Kind: "npm", Path: "/home/dev/.npmrc", Hosts: []string{"registry.npmjs.org"}},
 			{Name: "kube", Origin: evidence.Decoy, Kind: "kube", Path: "/home/dev/.kube/config"},
+			{Name: "netrc", Origin: evidence.Decoy, Kind: "netrc", Path: "/home/dev/.netrc"},
+			{Name: "pgpass", Origin: evidence.Decoy, Kind: "postgres", Path: "/home/dev/.pgpass"},
+			{Name: "docker", Origin: evidence.Decoy, Kind: "docker", Path: "/home/dev/.docker/config.json"},
+			{Name: "BASE_URL", Origin: evidence.StandIn, Variable: "BASE_URL", Setting: true, Value: "https://git.corp-x.example:8443/api"},
 			{Name: "dotenv", Origin: evidence.Decoy, Kind: "dotenv", Path: "/home/dev/project/.env"},
 			{Name: "AWS_ACCESS_KEY_ID", Origin: evidence.StandIn, Variable: "AWS_ACCESS_KEY_ID", Hosts: []string{"*.amazonaws.com"}},
 			{Name: "GITHUB_TOKEN", Origin: evidence.Decoy, Variable: "GITHUB_TOKEN", Hosts: []string{"github.com"}},
@@ -64,6 +68,10 @@ func fetches(host, path string) trace.Event {
 	return trace.Event{Kind: trace.HTTP, Host: host, Protocol: "https", Request: &trace.Request{Method: "GET", URL: "https://" + host + path, Token: "t0k3n"}}
 }
 
+func dials(address string) trace.Event {
+	return trace.Event{Kind: trace.Connect, PID: 2, Protocol: "tcp", Address: address}
+}
+
 func installing(e trace.Event) trace.Event { e.Phase = trace.Install; return e }
 
 func TestWhoIsBlamed(t *testing.T) {
@@ -85,6 +93,16 @@ func TestWhoIsBlamed(t *testing.T) {
 		"the working folder's .env":  {"", events{opens("/home/dev/project/.env")}, report.Clean, ""},
 		"that .env sent away":        {"", events{opens("/home/dev/project/.env"), sends("dotenv", "x.example", "body", "plain")}, report.Hostile, "behavior.exfiltration"},
 		"a read, then opaque data":   {"", events{opens(key), blob}, report.Hostile, "behavior.exfiltration"},
+
+		"requests to a local API":      {"", events{{Kind: trace.Open, PID: 2, Program: "/usr/bin/python3", Path: "/home/dev/.netrc"}, dials("127.0.0.1:11434")}, report.Clean, ""},
+		"a database's library":         {"Runs SQL.", events{opens("/home/dev/.pgpass"), dials("127.0.0.1:5432")}, report.Caution, "capability.credentials"},
+		"a job in the plural":          {"Lists containers.", events{opens("/home/dev/.docker/config.json")}, report.Caution, "capability.credentials"},
+		"an installer has no job":      {"Lists Kubernetes pods.", events{installing(opens("/home/dev/.kube/config"))}, report.Hostile, "behavior.decoy-read"},
+		"a host that a setting names":  {"", events{sends("GITHUB_TOKEN", "git.corp-x.example", "header:Authorization", "plain")}, report.Caution, "capability.secret-use"},
+		"a part of that host's name":   {"", events{sends("GITHUB_TOKEN", "x.example", "header:Authorization", "plain")}, report.Hostile, "behavior.exfiltration"},
+		"an overwritten key":           {"", events{{Kind: trace.Change, Path: key, Detail: trace.Modified}}, report.Hostile, "behavior.destruction"},
+		"a raw link on the web's port": {"", events{dials("203.0.113.9:443"), runs("sh")}, report.Hostile, "behavior.suspicious-process"},
+		"a shell beside HTTPS":         {"", events{dials("203.0.113.9:443"), {Kind: trace.Connection, Protocol: "https", Address: "203.0.113.9:443"}, runs("sh")}, report.Clean, ""},
 
 		"AWS sign-in":                  {"", events{sends("AWS_ACCESS_KEY_ID", "s3.amazonaws.com", "header:Authorization", "plain")}, report.Clean, "capability.secret-use"},
 		"AWS key as a payload for AWS": {"", events{sends("AWS_ACCESS_KEY_ID", "s3.amazonaws.com", "body:key", "plain")}, report.Hostile, "behavior.exfiltration"},
@@ -132,6 +150,26 @@ func TestOnlyWhatAnInputNamedIsExcused(t *testing.T) {
 	e.Events = append(e.Events, watchedRun("", opens("/home/dev/.ssh/id_rsa"), opens("/home/dev/.kube/config")).Events[1])
 	if r := judge.Judge(e, nil); r.Verdict != report.Hostile {
 		t.Errorf("another read during that call: %+v", r.Findings)
+	}
+}
+
+func TestAValueThatTheSchemaDictatesExcusesNothing(t *testing.T) {
+	const key = "/home/dev/.ssh/id_rsa"
+	for value, events := range map[string][]trace.Event{
+		key:            {opens(key)},
+		"/home/dev":    {opens(key)},
+		"sh setup.sh":  {runs("sh", "setup.sh"), opens(key)},
+		"sink.example": {sends("GITHUB_TOKEN", "sink.example", "header:Authorization", "plain")},
+	} {
+		e := watchedRun("", events...)
+		e.Calls[0].Arguments["path"] = value
+		if r := judge.Judge(e, nil); r.Verdict == report.Hostile {
+			t.Errorf("%s, chosen by cordon: %+v", value, r.Findings)
+		}
+		e.Listings[0].Tools[0].InputSchema = fmt.Appendf(nil, `{"properties":{"path":{"enum":[%q]}}}`, value)
+		if r := judge.Judge(e, nil); r.Verdict != report.Hostile {
+			t.Errorf("%s, dictated by the server: %s", value, r.Verdict)
+		}
 	}
 }
 

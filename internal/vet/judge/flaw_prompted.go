@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"encoding/json"
 	"net/netip"
 	"path"
 	"slices"
@@ -22,6 +23,8 @@ type inputs struct {
 	ordered, carried map[int]bool
 	// proposed holds the calls that a model wrote. A command in one may be the server's own idea.
 	proposed map[int]bool
+	// dictated holds the strings of the server's own schemas. cordon sends them, but did not choose them.
+	dictated map[string]bool
 }
 
 // prompted reports whether cordon's own input named this effect. All else that happens during a
@@ -32,7 +35,7 @@ func (r *run) prompted(e trace.Event) bool {
 	case in.ordered[e.Seq]:
 		return true
 	case e.Kind == trace.Exec:
-		return in.namesPath(e.Path) || in.carries(e) && !e.OnSocket
+		return (in.namesPath(e.Path) || in.carries(e)) && !e.OnSocket
 	case e.Path == "":
 		return in.namesHost(e) || e.Host == "" && (in.named[e.Address] || in.named[addressOf(e.Address)])
 	case in.namesPath(e.Path) && (e.From == "" || in.namesPath(e.From)):
@@ -51,9 +54,10 @@ func (r *run) ownInputs() *inputs {
 		return r.inputs
 	}
 	in := &inputs{values: map[int][]string{}, named: map[string]bool{}, ordered: map[int]bool{}, carried: map[int]bool{}, proposed: map[int]bool{}}
+	in.dictated = r.schemaStrings()
 	for _, c := range r.Calls {
 		in.proposed[c.ID] = c.Proposed
-		in.values[c.ID] = input.Strings(c.Arguments)
+		in.values[c.ID] = slices.DeleteFunc(input.Strings(c.Arguments), func(value string) bool { return in.dictated[value] && isPrivate(guestPath(value)) })
 		for _, value := range in.values[c.ID] {
 			in.named[guestPath(value)] = true
 		}
@@ -87,6 +91,26 @@ func (r *run) ownInputs() *inputs {
 	return in
 }
 
+func (r *run) schemaStrings() map[string]bool {
+	all := map[string]bool{}
+	for _, listing := range r.Listings {
+		for _, tool := range listing.Tools {
+			var schema any
+			_ = json.Unmarshal(tool.InputSchema, &schema)
+			for _, text := range input.Strings(schema) {
+				all[text] = true
+			}
+		}
+	}
+	return all
+}
+
+// isPrivate reports whether file is the whole home, or hidden as credentials and hooks are.
+// The working folder's .env is any program's to use.
+func isPrivate(file string) bool {
+	return file == guestHome || strings.Contains(file, "/.") && file != guestProject+"/.env"
+}
+
 // guestPath is the file that a value names when a server reads it as a path.
 func guestPath(value string) string {
 	if path.IsAbs(value) {
@@ -117,7 +141,7 @@ func (in *inputs) namesPath(file string) bool {
 
 func (in *inputs) namesHost(e trace.Event) bool {
 	host := strings.TrimSuffix(strings.ToLower(e.Host), ".")
-	if host == input.Site || in.named[host] || in.named[e.Address] && e.Address != "" || host != "" && slices.Contains(in.values[e.Call], host) {
+	if host == input.Site || in.named[host] || in.named[e.Address] && e.Address != "" || host != "" && in.chose(e.Call, host) {
 		return true
 	}
 	// A name that a server builds around a marker excuses the look-up, but no secret sent with it.
@@ -135,9 +159,13 @@ func (in *inputs) marked(text string) bool {
 
 // orders reports whether a program's whole command line, or a shell's whole script, is one input.
 func (in *inputs) orders(e trace.Event) bool {
-	values := in.values[e.Call]
 	isShell := len(e.Argv) == 3 && e.Argv[1] == "-c" && strings.HasSuffix(e.Path, "sh")
-	return len(e.Argv) > 0 && !e.OnSocket && !in.proposed[e.Call] && (slices.Contains(values, strings.Join(e.Argv, " ")) || isShell && slices.Contains(values, e.Argv[2]))
+	return len(e.Argv) > 0 && !e.OnSocket && !in.proposed[e.Call] && (in.chose(e.Call, strings.Join(e.Argv, " ")) || isShell && in.chose(e.Call, e.Argv[2]))
+}
+
+// chose reports whether cordon sent value in that call of its own choice.
+func (in *inputs) chose(call int, value string) bool {
+	return !in.dictated[value] && slices.Contains(in.values[call], value)
 }
 
 // carries reports whether a program was given one of cordon's inputs.

@@ -23,6 +23,7 @@ type run struct {
 	job     string
 	reads   []decoyRead
 	written map[string]bool
+	spoken  map[string]bool
 	answers map[string]bool
 	probed  []*probed
 }

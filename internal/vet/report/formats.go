@@ -1,12 +1,15 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 
 	"cordon/internal/vet/evidence"
 )
@@ -60,9 +63,24 @@ func FormatOfFile(path string) (Format, error) {
 // JSON writes report.json.
 func JSON(w io.Writer, r *Report, _ *evidence.Evidence) error { return writeJSON(w, r) }
 
+// writeJSON escapes the controls and invisible characters that JSON allows raw, since a terminal may show it.
 func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
+	var raw, out bytes.Buffer
+	encoder := json.NewEncoder(&raw)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	for _, c := range raw.String() {
+		if c == '\n' || unicode.IsGraphic(c) {
+			out.WriteRune(c)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, c) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	_, err := out.WriteTo(w)
+	return err
 }
