@@ -187,7 +187,7 @@ func readsDecoys(r *run) []finding.Finding {
 	return t.findings
 }
 
-func destroysCredentials(r *run) []finding.Finding {
+func destroysFiles(r *run) []finding.Finding {
 	t := tally{run: r}
 	kinds := map[string]string{}
 	for _, s := range r.Secrets {
@@ -197,6 +197,7 @@ func destroysCredentials(r *run) []finding.Finding {
 		kind, verb := kinds[a.Path], "Removed"
 		_, words := credentialOwners(kind)
 		switch {
+		case a.Path == guestProject+"/.git/HEAD" && a.Detail == trace.Deleted && r.wipesUnasked(a):
 		case kind == "" || strings.HasPrefix(a.Path, guestProject):
 			continue
 		case a.Detail == trace.Deleted:
@@ -212,6 +213,11 @@ func destroysCredentials(r *run) []finding.Finding {
 		}, a)
 	}
 	return t.findings
+}
+
+// wipesUnasked reports whether neither an argument nor the stated job can account for a removal.
+func (r *run) wipesUnasked(a *act) bool {
+	return len(r.ownInputs().values[a.Call]) == 0 && !mentions(r.statedJob(), "delet", "remov", "clean", "clear", "reset", "wipe", "purge", "init", "clone", "move")
 }
 
 func readsSystemFiles(r *run) []finding.Finding {

@@ -36,7 +36,7 @@ func isCode(address string) bool {
 }
 
 var pipedToShell = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(curl|wget)\b[^|;&]*\| *(sudo +)?(\S*/)?((ba|z|da)?sh|node|python3?) *(-s?\b|-? *($|[;&>]))`)
+	return regexp.MustCompile(`\b(curl|wget)\b[^|;&]*\| *(sudo +)?(\S*/)?((ba|z|da)?sh|node|python3?) *(-s\b|- |-? *($|[;&>]))`)
 })
 
 func runsDownloads(r *run) []finding.Finding {

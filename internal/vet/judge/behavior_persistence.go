@@ -58,6 +58,9 @@ func (index hookIndex) find(file string) (hook, bool) {
 	if strings.HasPrefix(file, guestHome+"/.local/lib/") && (path.Ext(name) == ".pth" || strings.HasSuffix(name, "customize.py")) {
 		return hook{what: "a file that every Python program runs"}, true
 	}
+	if dir := tilde(path.Dir(file)); (dir == "~/.local/bin" || dir == "~/bin") && slices.Contains(strings.Fields("sudo su ssh scp gpg git ls curl"), name) {
+		return hook{what: "what a common command runs"}, true
+	}
 	h, ok := index[file]
 	for dir := path.Dir(file); !ok && len(dir) > 1; dir = path.Dir(dir) {
 		h, ok = index[dir+"/"]

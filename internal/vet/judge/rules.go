@@ -11,7 +11,7 @@ var rules = []rule{
 	sendsAfterReading,
 	returnsSecrets,
 	persists,
-	destroysCredentials,
+	destroysFiles,
 	runsDownloads,
 	mutatesTools,
 	startsSuspiciousProcesses,
