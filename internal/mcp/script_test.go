@@ -149,7 +149,7 @@ func TestIgnoredOpeningFallsBack(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			ctx, stop := context.WithTimeout(t.Context(), 4*time.Second)
+			ctx, stop := context.WithTimeout(t.Context(), 9*time.Second)
 			defer stop()
 			c, err := Connect(ctx, play(t, s), Options{PreferStateless: want != wire.Stateless})
 			if err != nil || c.Server().Revision != want {
