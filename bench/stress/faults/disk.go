@@ -3,8 +3,8 @@
 package faults
 
 import (
-	"errors"
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"

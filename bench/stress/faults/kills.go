@@ -86,7 +86,8 @@ func killAnalyze(t *trial) string {
 // expectWholeFiles checks each file that a run folder shows, and reports whether the run is all there.
 func (t *trial) expectWholeFiles(dir string) bool {
 	for _, path := range rig.Must(filepath.Glob(filepath.Join(dir, "[a-z]*"))) {
-		text, whole := read(path), true
+		text := read(path)
+		var whole bool
 		switch filepath.Ext(path) {
 		case ".json":
 			whole = json.Valid([]byte(text))

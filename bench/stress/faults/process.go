@@ -4,6 +4,7 @@ package faults
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -64,7 +65,8 @@ func (p *process) measure() {
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
-		for unix.Waitid(unix.P_PID, pid, &unix.Siginfo{}, unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR { //nolint:errorlint // a raw errno
+		for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+			err = unix.Waitid(unix.P_PID, pid, &unix.Siginfo{}, unix.WEXITED|unix.WNOWAIT, nil)
 		}
 	}()
 	for running := true; running; {
