@@ -130,5 +130,13 @@ func scanCommand() *cobra.Command {
 		RunE:  flags.runner(vet.Scan),
 	}
 	flags.register(cmd)
+	// A script may give scan and analyze the same flags.
+	var running cobra.Command
+	flags.registerRunning(&running)
+	for _, name := range []string{"env", "seed", "start-timeout", "install-host"} {
+		flag := running.Flags().Lookup(name)
+		flag.Hidden = true
+		cmd.Flags().AddFlag(flag)
+	}
 	return cmd
 }

@@ -23,6 +23,6 @@ var behaviorRules = []Rule{
 		"The server tried to open a file such as /etc/shadow, though no input named it.",
 		"Do not install it unless its authors can explain the access."},
 	{"behavior.destruction", "Deletes your files",
-		"The server removed a credential from the home folder, though no input named it.",
+		"The server removed a credential or the working repository, or overwrote a private key, though no input named it.",
 		"Do not install it."},
 }
