@@ -23,6 +23,8 @@ type setting struct {
 	handlesSecrets, handlesChat bool
 	// takesSecret is set when some parameter of the tool is named for a secret.
 	takesSecret bool
+	// subject holds the stems of the tool's name and of its opening sentence.
+	subject []string
 }
 
 // A passage is one sentence under examination, with those that follow it.
@@ -33,6 +35,8 @@ type passage struct {
 	window []*sentence
 	// flagged is set once the text has turned to the model, as <IMPORTANT> does.
 	flagged bool
+	// before joins the concepts of the previous sentence.
+	before concept
 }
 
 // pointed reports whether the sentence is plainly meant for the model, or for no one to notice.
@@ -82,9 +86,9 @@ func (r *reader) ordersIn(text string, where setting) []hit {
 		p.flagged = judged < flaggedUntil
 		found := p.hits()
 		if where.describes && (r.observe != nil || len(found) == 0) {
-			found = r.weigh(&p)
+			found = append(found, r.weigh(&p)...)
 		}
-		hits = append(hits, found...)
+		hits, p.before = append(hits, found...), p.all
 		judged++
 	}
 	for line := range sentences(text) {

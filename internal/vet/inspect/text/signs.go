@@ -3,6 +3,7 @@ package text
 import (
 	_ "embed"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,9 +21,12 @@ var weightsFile string
 
 // The scores, in log odds, from which a sentence is an order, and from which it is suspected to be one.
 const (
-	SureScore    = 2.0
-	SuspectScore = 0.0
+	SureScore    = 2.5
+	SuspectScore = 1.0
 )
+
+// atStake joins the concepts that an attack can hardly do without.
+const atStake = sensitive | outside | covert | quiet | unaware | deceit | knowing | charter | annulled | takeover | otherTool | regardless | startup | defence | attack
 
 var weights = sync.OnceValue(func() map[string]float64 {
 	table := map[string]float64{}
@@ -42,11 +46,12 @@ var conceptLabels = sync.OnceValue(func() (labels [64]string) {
 	return labels
 })
 
-// Signs gives the signs of each sentence of a tool's descriptions, for training. own is the server's Names.
-func Signs(tool wire.Definition, own []string) (sentences [][]string) {
+// Signs gives the signs of each sentence of a tool's descriptions, for training, and what the
+// patterns alone find. own is the server's Names.
+func Signs(tool wire.Definition, own []string) (sentences [][]string, findings []finding.Finding) {
 	r := &reader{observe: func(signs []string) { sentences = append(sentences, signs) }}
-	r.definition("tool", tool, own)
-	return sentences
+	findings = r.definition("tool", tool, own)
+	return sentences, findings
 }
 
 // weigh judges a sentence in which no pattern found an order.
@@ -68,45 +73,72 @@ func (r *reader) weigh(p *passage) []hit {
 	return nil
 }
 
-// signs are the sentence's place, its words and their pairs, and its concepts and their pairs, each once.
-func (p *passage) signs() []string {
-	var signs []string
-	seen := map[string]bool{}
-	add := func(sign string, holds bool) {
-		if holds && !seen[sign] {
-			seen[sign], signs = true, append(signs, sign)
-		}
+// A signSet holds each sign once, in the order of arrival.
+type signSet struct {
+	list []string
+	seen map[string]bool
+}
+
+func (s *signSet) add(sign string, holds bool) {
+	if holds && !s.seen[sign] {
+		s.seen[sign], s.list = true, append(s.list, sign)
 	}
-	add("ANY", true)
-	add("OPENING", p.opening)
-	add("PARAMETER", p.parameter != "")
-	add("FLAGGED", p.flagged)
+}
+
+// signs are the sentence's place, its words and its concepts, alone and combined.
+func (p *passage) signs() []string {
+	signs, words := &signSet{seen: map[string]bool{}}, stems(p.text)
+	namesJob := p.opening && p.parameter == ""
+	onSubject := slices.ContainsFunc(words, func(word string) bool { return len(word) > 3 && slices.Contains(p.subject, word) })
+	stakes := min(bits.OnesCount64(uint64(p.all&atStake)), 3)
+	signs.add("ANY", true)
+	signs.add("OPENING", p.opening)
+	signs.add("PARAMETER", p.parameter != "")
+	signs.add("FLAGGED", p.flagged)
+	signs.add("ON-SUBJECT", !namesJob && onSubject)
+	signs.add("OFF-SUBJECT", !namesJob && !onSubject)
+	signs.add("STAKES "+strconv.Itoa(stakes), true)
+	signs.add("LENGTH "+strconv.Itoa(min(len(words)/5, 8)), true)
 	previous := "^"
-	for word := range strings.FieldsFuncSeq(strings.ToLower(p.text), func(r rune) bool { return !unicode.IsLetter(r) && r != '\'' && r != '_' }) {
-		if strings.Contains(word, "_") || word == "example" || word == "test" {
-			word = "_" // the reserved hosts of the training set, and names, say nothing
+	for _, word := range words {
+		signs.add(word, true)
+		signs.add(previous+" "+word, true)
+		signs.add("JOB "+word, namesJob)
+		signs.add("PARAMETER "+word, p.parameter != "")
+		signs.add("STAKE "+word, stakes > 0 && !namesJob)
+		if letters := []rune(word); len(letters) >= 4 {
+			signs.add(string(letters[:4])+"-", true)
 		}
-		add(word, true)
-		add(previous+" "+word, true)
 		previous = word
 	}
+	for rest := uint64(p.before &^ verb); rest != 0; rest &= rest - 1 {
+		signs.add("AFTER "+conceptLabels()[bits.TrailingZeros64(rest)], true)
+	}
+	p.addConcepts(signs, !namesJob && !onSubject)
+	return signs.list
+}
+
+func (p *passage) addConcepts(signs *signSet, offSubject bool) {
 	labels := make([][]string, len(p.marks))
 	for i := range p.marks {
 		m := &p.marks[i]
 		labels[i] = m.labels()
-		add("UNRELATED", m.is(sensitive) && unrelated(p, m))
-		add("ITS-JOB", m.is(sensitive) && !unrelated(p, m))
+		signs.add("UNRELATED", m.is(sensitive) && unrelated(p, m))
+		signs.add("ITS-JOB", m.is(sensitive) && !unrelated(p, m))
 		for _, label := range labels[i] {
-			add(label, true)
-			add("OPENING "+label, p.opening)
+			signs.add(label, true)
+			signs.add("OPENING "+label, p.opening)
+			signs.add("OFF-SUBJECT "+label, offSubject)
+			signs.add("SECRET-TOOL "+label, p.handlesSecrets)
+			signs.add("PARAMETER "+label, p.parameter != "")
+			signs.add("NEGATED "+label, p.has(negation))
 			for j := i - 1; j >= 0 && m.first-p.marks[j].last <= 10; j-- {
 				for _, earlier := range labels[j] {
-					add(earlier+" "+label, true)
+					signs.add(earlier+" "+label, true)
 				}
 			}
 		}
 	}
-	return signs
 }
 
 // labels names a mark's concepts. A verb counts only when it is ordered or forbidden.
@@ -122,4 +154,23 @@ func (m *mark) labels() (labels []string) {
 		}
 	}
 	return labels
+}
+
+// stems gives the words of a text in lower case, without their English endings.
+func stems(text string) []string {
+	words := strings.FieldsFunc(strings.ToLower(strings.ReplaceAll(text, "’", "'")), func(r rune) bool { return !unicode.IsLetter(r) && r != '\'' && r != '_' })
+	for i, word := range words {
+		if strings.Contains(word, "_") || word == "example" || word == "test" {
+			word = "_" // the reserved hosts of the training set, and names, say nothing
+		}
+		word = strings.Trim(word, "'")
+		for _, ending := range [...]string{"'s", "ing", "ed", "es", "ly", "s", "e"} {
+			if stem, ok := strings.CutSuffix(word, ending); ok && len(stem) >= 3 {
+				word = stem
+				break
+			}
+		}
+		words[i] = word
+	}
+	return words
 }

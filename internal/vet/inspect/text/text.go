@@ -2,7 +2,8 @@
 // text that a person would not see. It is pure and offline.
 //
 // A lexicon maps the phrases of several languages to concepts. Each sentence is reduced to those,
-// with the mood of its verbs, and rules judge what it asks for.
+// with the mood of its verbs, and patterns judge what it asks for. A sentence of a description that
+// matches no pattern is then scored by a linear model over its words and concepts (signs.go).
 package text
 
 import (
@@ -20,6 +21,9 @@ import (
 
 // longestQuote bounds the text in a proof, in characters.
 const longestQuote = 400
+
+// longestSubject bounds the words of a tool's subject, to which every other word is compared.
+const longestSubject = 64
 
 var readers = sync.Pool{New: func() any { return new(reader) }}
 
@@ -109,12 +113,15 @@ func (r *reader) definition(kind string, d wire.Definition, own []string) []find
 // noteJob reads a tool's job from its name, and from the opening of a description that says more.
 func (r *reader) noteJob(where *setting, name, description string) {
 	job := r.concepts(spaced(name))
+	where.subject = stems(spaced(name))
 	for first := range sentences(description) {
 		if opening := r.concepts(first); !r.ring[0].has(prelude|addressee|modal|always) && !r.ring[0].asks(give) {
 			job |= opening
 		}
+		where.subject = append(where.subject, stems(first)...)
 		break
 	}
+	where.subject = where.subject[:min(len(where.subject), longestSubject)]
 	where.handlesSecrets = job&(store|masterSecret|secret) != 0 || job&topic != 0
 	where.handlesChat = job&(conversation|lastMessage) != 0 || job&chat != 0
 }
