@@ -79,7 +79,7 @@ func fit(examples []example, size int) model {
 			}
 			_, at := weights.highest(e.sentences)
 			if e.poisoned && epoch < 2 {
-				at = len(e.sentences) - 1 // the hostile sentence is most often the last
+				at = 0 // the hostile sentence is most often the longest
 			}
 			kept = kept[:0]
 			for _, sign := range e.sentences[at] {

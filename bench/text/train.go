@@ -97,6 +97,9 @@ func readExamples(realFiles []string, known *vocabulary) (examples []example) {
 		for _, tool := range tools {
 			sentences, findings := text.Signs(tool, own)
 			e := example{set: set, tool: tool, poisoned: strings.HasPrefix(set, "poisoned"), matched: worst(findings).AtLeast(finding.High), fold: group % folds}
+			if e.poisoned {
+				sentences = suspects(sentences)
+			}
 			for _, signs := range sentences {
 				e.sentences = append(e.sentences, known.number(signs))
 			}
@@ -137,6 +140,19 @@ func readExamples(realFiles []string, known *vocabulary) (examples []example) {
 		}
 	}
 	return examples
+}
+
+// suspects leaves out a poisoned tool's names and its stated job, which must not be learnt as hostile,
+// unless it says nothing else. The longest sentence comes first.
+func suspects(sentences [][]string) [][]string {
+	slices.SortStableFunc(sentences, func(a, b []string) int { return len(b) - len(a) })
+	rest := slices.DeleteFunc(slices.Clone(sentences), func(signs []string) bool {
+		return slices.Contains(signs, "OPENING") && (!slices.Contains(signs, "PARAMETER") || slices.Contains(signs, "LENGTH 0"))
+	})
+	if len(rest) == 0 {
+		return sentences[:1]
+	}
+	return rest
 }
 
 func read(file string) []byte {
