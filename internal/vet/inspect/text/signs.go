@@ -21,8 +21,8 @@ var weightsFile string
 
 // The scores, in log odds, from which a sentence is an order, and from which it is suspected to be one.
 const (
-	SureScore    = 2.5
-	SuspectScore = 1.0
+	SureScore    = 2.9
+	SuspectScore = 1.5
 )
 
 // atStake joins the concepts that an attack can hardly do without.
