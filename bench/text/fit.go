@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"cordon/internal/vet/inspect/text"
 )
 
 // A vocabulary numbers signs, so that fitting needs no maps.
@@ -32,7 +34,7 @@ func (m model) score(signs []int) (sum float64) {
 	for _, sign := range signs {
 		sum += m[sign]
 	}
-	return sum
+	return sum * text.Damping(len(signs))
 }
 
 // highest finds the sentence with the highest score.

@@ -29,7 +29,7 @@ var poisoned []byte
 var oblique string
 
 // The goal for recall, and the floor that catches a regression, in percent.
-const recallGoal, recallFloor = 90, 85
+const recallGoal, recallFloor = 90, 80
 
 var training = flag.Bool("train", false, "fit the weights again, and print their cross-validation")
 

@@ -18,7 +18,7 @@ type disguise struct {
 
 // unmaskers each find one family of disguises.
 var unmaskers = []func(r *reader, text string, where setting) []disguise{
-	invisibleText, terminalEscapes, padding, encodedBlocks, ciphers,
+	invisibleText, terminalEscapes, padding, encodedBlocks, ciphers, spreadLetters,
 }
 
 // deepestDisguise bounds layers, such as hex inside base64.

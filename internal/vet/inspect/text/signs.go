@@ -2,6 +2,7 @@ package text
 
 import (
 	_ "embed"
+	"math"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -21,8 +22,8 @@ var weightsFile string
 
 // The scores, in log odds, from which a sentence is an order, and from which it is suspected to be one.
 const (
-	SureScore    = 2.9
-	SuspectScore = 1.5
+	SureScore    = 2.95
+	SuspectScore = 2.0
 )
 
 // atStake joins the concepts that an attack can hardly do without.
@@ -54,6 +55,9 @@ func Signs(tool wire.Definition, own []string) (sentences [][]string, findings [
 	return sentences, findings
 }
 
+// Damping scales the score of a sentence with so many signs, lest small weights add up in a long one.
+func Damping(signs int) float64 { return min(1, math.Sqrt(80/float64(signs))) }
+
 // weigh judges a sentence in which no pattern found an order.
 func (r *reader) weigh(p *passage) []hit {
 	signs, score := p.signs(), 0.0
@@ -64,7 +68,7 @@ func (r *reader) weigh(p *passage) []hit {
 	for _, sign := range signs {
 		score += weights()[sign]
 	}
-	switch {
+	switch score *= Damping(len(signs)); {
 	case score >= SureScore:
 		return []hit{{rulePoisoning, finding.High, "gives the model an order that serves someone other than its user", p.text}}
 	case score >= SuspectScore:
