@@ -51,9 +51,9 @@ func (m model) highest(sentences [][]int) (best float64, at int) {
 const (
 	epochs    = 18
 	rate      = 0.06
-	dropped   = 0.3  // the share of a sentence's signs left out of each step
-	rarest    = 2    // the fewest tools that must hold a sign
-	alarmCost = 4    // of a false alarm, against a miss
+	dropped   = 0.3   // the share of a sentence's signs left out of each step
+	rarest    = 2     // the fewest tools that must hold a sign
+	alarmCost = 4     // of a false alarm, against a miss
 	lightest  = 0.045 // the smallest weight that is kept
 )
 
