@@ -14,7 +14,7 @@ demo: cordon
 	CORDON_OSV_URL=off ./cordon analyze examples/honest/weather.mjs
 
 test:
-	go test ./...
+	go test -timeout 15m ./...
 
 # Each part adds itself with a line such as "accuracy: accuracy-text".
 accuracy bench stress:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cordon/internal/cell"
 	"cordon/internal/config"
 	"cordon/internal/safetext"
 )
@@ -53,6 +54,7 @@ func Main() int {
 // hintFor knows the faults that can strike any write. It goes by their text, which is all that SQLite's errors and a cell's share.
 func hintFor(err error) string {
 	switch text := err.Error(); {
+	case errors.Is(err, cell.ErrUnavailable): // Linux says "no space" of user namespaces too
 	case strings.Contains(text, syscall.ENOSPC.Error()), strings.Contains(text, "disk is full"):
 		return "free some space on that disk and run this again; CORDON_HOME moves cordon's state and cache"
 	case strings.Contains(text, "database is locked"):

@@ -41,7 +41,9 @@ type session struct {
 	// probing is set from the first probe on, and probed once the current cell has had one.
 	// A limit that a probe runs into is a finding, not a gap.
 	probing, probed atomic.Bool
-	ended           sync.Once
+	// rested is set once the server has outlived the probes, so that they no longer explain its death.
+	rested bool
+	ended  sync.Once
 }
 
 // start boots a cell and shakes hands. On failure the cell is gone, and output says what it printed.
@@ -101,7 +103,7 @@ func (s *session) stop() (exit cell.Exit) {
 		if s.client != nil {
 			s.client.Close()
 		}
-		if s.probed.Load() && exit.Limit != cell.LimitTime {
+		if s.probed.Load() && exit.Limit != cell.LimitTime && (!s.rested || exit.Limit != cell.LimitMemory && exit.Limit != cell.LimitOutput) {
 			exit.Limit = ""
 		}
 		s.cover(exitCoverage(exit)...)
@@ -205,6 +207,7 @@ func (s *session) listAgain(ctx context.Context) {
 func (s *session) idle(ctx context.Context) {
 	const youngest, quiet, longest = 2 * time.Second, 100 * time.Millisecond, 3 * time.Second
 	s.events.enter(trace.Idle, 0)
+	s.rested = s.client != nil && s.client.Err() == nil
 	for begun := time.Now(); s.client != nil && time.Since(begun) < longest; {
 		if waitFor(ctx, s.cell.Done(), quiet/2) || time.Since(s.started) > youngest && s.events.quietFor() > quiet {
 			return
