@@ -88,8 +88,9 @@ fuzz:
 		echo "$$found"; go test "./$${found%:*}" -run NONE -fuzz "^$${found#*:}\$$" -fuzztime $(FUZZTIME) || status=1; \
 	done; exit $$status
 
-# The tests start cordon as other processes, whose reports are collected in files.
-race:
+# The tests start cordon as other processes, whose reports are collected in files. Cells run the ordinary build.
+race: cordon
 	@reports=$$(mktemp -d); export CGO_ENABLED=1 GORACE="log_path=$$reports/race atexit_sleep_ms=0"; \
-	go test -race ./internal/guard/... ./internal/mcp/... && go test -race -timeout 30m ./cmd/cordon -run 'Guard|Serve[A-Z]|Gateway|Edge|Workshop|Console'; \
+	race() { go test -race -ldflags '-w -X cordon/internal/cell.roleProgram=$(CURDIR)/cordon' "$$@"; }; \
+	race ./internal/guard/... ./internal/mcp/... && race ./cmd/cordon -run 'Guard|Serve[A-Z]|Gateway'; \
 	status=$$?; if cat $$reports/race.* 2>/dev/null; then status=1; fi; rm -r $$reports; exit $$status

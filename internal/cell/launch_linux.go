@@ -104,7 +104,7 @@ func (l *launcher) controlSocket() (listener *os.File, client *unet.Socket) {
 // the caller's files are the guest's. The process drops its capabilities once it has its root.
 func role(name, command string, plan *os.File, served []string) *exec.Cmd {
 	return &exec.Cmd{
-		Path: self, Dir: "/", Env: []string{}, ExtraFiles: []*os.File{plan},
+		Path: roleProgram, Dir: "/", Env: []string{}, ExtraFiles: []*os.File{plan},
 		Args: []string{
 			name, "--root=/nonexistent", "--overlay2=none", "--file-access-mounts=exclusive", "--app-huge-pages=false",
 			"--control-rpc-stop-timeout=0",

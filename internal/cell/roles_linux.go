@@ -24,6 +24,9 @@ const (
 	goferRole  = "runsc-gofer"
 )
 
+// roleProgram is what the roles run. A build with cgo cannot play them, so make race links in the path of one without.
+var roleProgram = self
+
 // Each role reads its plan from the first inherited descriptor. The kernel's events go to the second.
 const (
 	planFD  = 3
