@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 	"gvisor.dev/gvisor/pkg/unet"
+	runscconfig "gvisor.dev/gvisor/runsc/config"
 
 	"cordon/internal/cell/hooks"
 	"cordon/internal/config"
@@ -100,15 +101,22 @@ func (l *launcher) controlSocket() (listener *os.File, client *unet.Socket) {
 	return listener, client
 }
 
+// With cgo, gVisor could drop its capabilities and its /proc only by executing this program again,
+// which its empty root has no C library for. Such a build keeps both, behind the same seccomp filter.
+const withCgo = runscconfig.CgoEnabled
+
+// libcSettings keep a C library, if there is one, from system calls that the filter forbids.
+var libcSettings = []string{"GLIBC_TUNABLES=glibc.pthread.rseq=0:glibc.malloc.arena_max=1"}
+
 // role prepares one process in namespaces of its own. The caller is the guest's user in them, so
 // the caller's files are the guest's. The process drops its capabilities once it has its root.
 func role(name, command string, plan *os.File, served []string) *exec.Cmd {
 	return &exec.Cmd{
-		Path: roleProgram, Dir: "/", Env: []string{}, ExtraFiles: []*os.File{plan},
+		Path: roleProgram, Dir: "/", Env: libcSettings, ExtraFiles: []*os.File{plan},
 		Args: []string{
 			name, "--root=/nonexistent", "--overlay2=none", "--file-access-mounts=exclusive", "--app-huge-pages=false",
-			"--control-rpc-stop-timeout=0",
-			command, "--bundle=/", "--gofer-mount-confs=" + strings.Join(served, ","),
+			"--control-rpc-stop-timeout=0", fmt.Sprint("--rootless=", withCgo),
+			command, fmt.Sprint("--apply-caps=", !withCgo), "--bundle=/", "--gofer-mount-confs=" + strings.Join(served, ","),
 		},
 		SysProcAttr: &syscall.SysProcAttr{
 			Setsid: true, Pdeathsig: unix.SIGKILL,
@@ -177,7 +185,7 @@ func (l *launcher) wire(spec Spec, plan *layout) (kernel, gofer *exec.Cmd, own e
 	cores := min(runtime.NumCPU(), max(2, int(math.Ceil(spec.Limits.CPU))))
 	// Runtimes size their heaps as a share of the machine, so the guest is told of more than it may use.
 	memory := fmt.Sprint(2 * spec.Limits.Memory)
-	kernel.Args = append(kernel.Args, "--apply-caps", "--setup-root", "--attached", "--product-name=ThinkPad",
+	kernel.Args = append(kernel.Args, "--setup-root", "--attached", "--product-name=ThinkPad",
 		fmt.Sprint("--cpu-num=", cores), "--total-memory="+memory, "--total-host-memory="+memory, containerID)
 	gofer.Args = append(gofer.Args, containerID)
 	return kernel, gofer, own

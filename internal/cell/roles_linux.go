@@ -24,7 +24,7 @@ const (
 	goferRole  = "runsc-gofer"
 )
 
-// roleProgram is what the roles run. A build with cgo cannot play them, so make race links in the path of one without.
+// roleProgram is what the roles run. The race detector cannot follow gVisor, so make race links in the path of a plain build.
 var roleProgram = self
 
 // Each role reads its plan from the first inherited descriptor. The kernel's events go to the second.

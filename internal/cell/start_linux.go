@@ -14,7 +14,6 @@ import (
 	"syscall"
 
 	"gvisor.dev/gvisor/pkg/urpc"
-	build "gvisor.dev/gvisor/runsc/config"
 
 	"cordon/internal/config"
 	"cordon/internal/trace"
@@ -36,9 +35,6 @@ type machine struct {
 
 // Start boots a cell and starts its first process. The cell ends when ctx does.
 func Start(ctx context.Context, spec Spec) (*Cell, error) {
-	if build.CgoEnabled && roleProgram == self {
-		return nil, config.Hint(fmt.Errorf("%w: this cordon was built with cgo", ErrUnavailable), "build it with CGO_ENABLED=0, as make does")
-	}
 	spec.Limits = spec.Limits.withDefaults()
 	plan, err := newLayout(spec)
 	if err != nil {
