@@ -194,6 +194,7 @@ func TestServeOutlivesBrokenServers(t *testing.T) {
 	o.expect(g.act("exit", nil), "^failed: .*stopped during the call")
 	o.expect(g.boot(), "!"+boot)
 	o.awaitLog("silent +failed +it did not answer")
+	o.awaitLog("good +crashed(?s:.*)good +started")
 	o.expect(o.cordon("servers", "list", "--offline"), `broken +failed .*\n.*status 1`, `good +ok`)
 }
 

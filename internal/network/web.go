@@ -98,7 +98,7 @@ func (c *webConn) Read(into []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.handling == 0 && !c.http2 {
-		first := len(c.unclaimed) == 0
+		first := len(c.unclaimed) <= 1 // net/http reads one byte ahead between requests
 		if c.unclaimed = append(c.unclaimed, into[:n]...); first {
 			hideBadEscapes(into[:n])
 		}
