@@ -36,7 +36,7 @@ func main() {
 		version := medians(50, func() { r.Run(r.Binary, "version") })[0]
 		show("cordon version", ms(version), "under 30 ms", version < 30*time.Millisecond)
 		compareEmptyCell(r, "srt", modules+"/.bin/srt", "true")
-		fmt.Println(r.Run("bench/containers/run.sh", r.Binary, rig.Must(os.Executable())))
+		fmt.Println(r.Run("bench/containers/run.sh", r.Binary, rig.Must(os.Executable()), "docker"))
 
 		server := []string{"node", modules + "/@modelcontextprotocol/server-filesystem/dist/index.js", modules}
 		analyze := []string{r.Binary, "analyze", "npm:" + filesystem, "--run-dir", r.Path("run"), "--", cell.Project}
