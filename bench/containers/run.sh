@@ -14,7 +14,7 @@ mount -t tmpfs none /run
 export DOCKER_HOST=unix://$work/socket CORDON_OSV_URL=off CORDON_HOME=$work/state
 dockerd --iptables=false --bridge=none --data-root "$work/data" --exec-root "$work/exec" --pidfile "$work/pid" -H "$DOCKER_HOST" >"$work/log" 2>&1 &
 engine=$!
-trap 'kill $engine; wait $engine; umount -R "$work/data" 2>/dev/null; rm -rf "$work"' EXIT
+trap 'kill $engine; wait $engine; umount -R "$work/data" "$work/exec/netns/default" 2>/dev/null || true; rm -rf "$work"' EXIT
 until docker version >/dev/null 2>&1; do kill -0 $engine; sleep 0.5; done
 
 programs=$(printf "/usr/bin/%s\n" sh env true install git node python3)
