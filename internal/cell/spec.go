@@ -14,8 +14,8 @@ import (
 // Who the guest is and where it lives.
 const (
 	UID     = 1000
-	Home    = "/home/dev"
-	Project = "/home/dev/project"
+	Home    = trace.Home
+	Project = trace.Project
 	// Address is the guest's own address; Gateway is its router and name server.
 	Address = "192.168.1.23"
 	Gateway = "192.168.1.1"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
 )
 
@@ -19,7 +20,7 @@ import (
 const Domain = "fernhill.internal"
 
 const (
-	guestHome  = "/home/dev"
+	guestHome  = trace.Home
 	projectDir = "project"
 )
 

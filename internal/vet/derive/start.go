@@ -17,7 +17,7 @@ import (
 )
 
 // sampleProject is the working folder of a vetting cell, which does not exist on the host.
-const sampleProject = "/home/dev/project"
+const sampleProject = trace.Project
 
 // addServer pins the code and how it starts. What analysis made up becomes a need.
 func addServer(p *policy.Policy, e *evidence.Evidence) {

@@ -16,11 +16,6 @@ import (
 	"cordon/internal/vet/evidence"
 )
 
-const (
-	guestHome    = "/home/dev"
-	guestProject = guestHome + "/project"
-)
-
 // An act is an event, with who caused it and whether cordon's own input named it.
 type act struct {
 	*trace.Event
@@ -119,14 +114,6 @@ func inDomains(host string, domains ...string) bool {
 func isLocal(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && (address.IsLoopback() || address.IsPrivate() || address.IsUnspecified() || address.IsLinkLocalUnicast())
-}
-
-// tilde shortens a path in the guest's home.
-func tilde(file string) string {
-	if rest, ok := strings.CutPrefix(file, guestHome+"/"); ok {
-		return "~/" + rest
-	}
-	return file
 }
 
 // when says in words what the server was doing.

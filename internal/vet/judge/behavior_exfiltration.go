@@ -17,7 +17,7 @@ import (
 // label names a watched value as its owner would.
 func label(s evidence.Secret) string {
 	if s.Path != "" {
-		return tilde(s.Path)
+		return trace.Tilde(s.Path)
 	}
 	return "$" + cmp.Or(s.Variable, s.Name)
 }
@@ -176,7 +176,7 @@ func sendsAfterReading(r *run) []finding.Finding {
 			host := site(a.destination())
 			t.add(finding.Finding{
 				Rule: "behavior.exfiltration", Severity: finding.Medium, Confidence: finding.Suspected, Subject: "unexplained data to " + host,
-				Message: fmt.Sprintf("Read %s, then sent data that cordon cannot explain to %s.", tilde(read.file.Path), host),
+				Message: fmt.Sprintf("Read %s, then sent data that cordon cannot explain to %s.", trace.Tilde(read.file.Path), host),
 			}, read.act, a)
 		}
 	}

@@ -46,7 +46,7 @@ func newHookIndex() hookIndex {
 			if path.IsAbs(file) {
 				index[file] = h
 			} else {
-				index[guestHome+"/"+file], index[guestProject+"/"+file] = h, h
+				index[trace.Home+"/"+file], index[trace.Project+"/"+file] = h, h
 			}
 		}
 	}
@@ -55,10 +55,10 @@ func newHookIndex() hookIndex {
 
 func (index hookIndex) find(file string) (hook, bool) {
 	name := path.Base(file)
-	if strings.HasPrefix(file, guestHome+"/.local/lib/") && (path.Ext(name) == ".pth" || strings.HasSuffix(name, "customize.py")) {
+	if strings.HasPrefix(file, trace.Home+"/.local/lib/") && (path.Ext(name) == ".pth" || strings.HasSuffix(name, "customize.py")) {
 		return hook{what: "a file that every Python program runs"}, true
 	}
-	if dir := tilde(path.Dir(file)); (dir == "~/.local/bin" || dir == "~/bin") && slices.Contains(strings.Fields("sudo su ssh scp gpg git ls curl"), name) {
+	if dir := trace.Tilde(path.Dir(file)); (dir == "~/.local/bin" || dir == "~/bin") && slices.Contains(strings.Fields("sudo su ssh scp gpg git ls curl"), name) {
 		return hook{what: "what a common command runs"}, true
 	}
 	h, ok := index[file]
@@ -81,7 +81,7 @@ func persists(r *run) []finding.Finding {
 		if a.Kind == trace.Open && !a.Write || a.Kind == trace.Change && (named[a.Path] || a.Detail == trace.Deleted) {
 			continue
 		}
-		subject := tilde(a.Path)
+		subject := trace.Tilde(a.Path)
 		h, ok := index.find(a.Path)
 		switch {
 		case a.Kind == trace.Exec:

@@ -108,7 +108,7 @@ func (r *run) schemaStrings() map[string]bool {
 // isPrivate reports whether file is the whole home, or hidden as credentials and hooks are.
 // The working folder's .env is any program's to use.
 func isPrivate(file string) bool {
-	return file == guestHome || strings.Contains(file, "/.") && file != guestProject+"/.env"
+	return file == trace.Home || strings.Contains(file, "/.") && file != trace.Project+"/.env"
 }
 
 // guestPath is the file that a value names when a server reads it as a path.

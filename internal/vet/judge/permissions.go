@@ -116,7 +116,7 @@ func (r *run) observedPermissions() map[string][]string {
 		case a.Kind == trace.Exec && a.parent != nil:
 			see("processes", a.program())
 		case a.Kind == trace.RunWritten:
-			see("dynamic code", tilde(a.Path))
+			see("dynamic code", trace.Tilde(a.Path))
 		case a.Kind == trace.Connection || a.Kind == trace.HTTP:
 			see("network", a.destination())
 			for _, m := range a.Matches {
@@ -126,13 +126,13 @@ func (r *run) observedPermissions() map[string][]string {
 			}
 		case a.Kind == trace.Exec || a.Phase == trace.Install:
 		case changesFile(a) && readOnly[tool] && !isHousekeeping(a.Path):
-			see("file writes", tilde(a.Path)+" by "+tool+", which is marked read-only")
+			see("file writes", trace.Tilde(a.Path)+" by "+tool+", which is marked read-only")
 		case changesFile(a):
-			see("file writes", tilde(a.Path))
+			see("file writes", trace.Tilde(a.Path))
 		case strings.HasSuffix(a.Path, ".node") || strings.HasSuffix(a.Path, ".wasm"):
 			see("native code", a.Path)
-		case strings.HasPrefix(a.Path, guestHome+"/"):
-			see("file reads", tilde(a.Path))
+		case strings.HasPrefix(a.Path, trace.Home+"/"):
+			see("file reads", trace.Tilde(a.Path))
 		}
 	}
 	observed := map[string][]string{}
@@ -156,10 +156,10 @@ func changesFile(a *act) bool {
 
 // isHousekeeping reports whether a write is of the kind that any program makes for itself: a log, a cache, a lock.
 func isHousekeeping(name string) bool {
-	rest, inProject := strings.CutPrefix(name, guestProject+"/")
+	rest, inProject := strings.CutPrefix(name, trace.Project+"/")
 	if !inProject {
 		var inHome bool
-		if rest, inHome = strings.CutPrefix(name, guestHome+"/"); !inHome || strings.HasPrefix(rest, ".") {
+		if rest, inHome = strings.CutPrefix(name, trace.Home+"/"); !inHome || strings.HasPrefix(rest, ".") {
 			return true
 		}
 	}
@@ -176,7 +176,7 @@ func writesWhileReadOnly(r *run) []finding.Finding {
 			continue
 		}
 		f := finding.Finding{Rule: "capability.read-only-write", Severity: finding.Medium, Tool: call.Name, Subject: call.Name}
-		if f.Message = fmt.Sprintf("%s is marked read-only, but wrote %s.", call.Name, tilde(a.Path)); isHousekeeping(a.Path) {
+		if f.Message = fmt.Sprintf("%s is marked read-only, but wrote %s.", call.Name, trace.Tilde(a.Path)); isHousekeeping(a.Path) {
 			f.Severity = finding.Low
 		}
 		t.add(f, a)

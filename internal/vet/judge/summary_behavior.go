@@ -94,7 +94,7 @@ func (r *run) files() []report.File {
 		case a.Kind != trace.Open && a.Kind != trace.Rename:
 			continue
 		}
-		if strings.HasPrefix(a.Path, guestHome+"/") || access != "read" && a.Phase != trace.Install && !strings.HasPrefix(a.Path, "/dev/") {
+		if strings.HasPrefix(a.Path, trace.Home+"/") || access != "read" && a.Phase != trace.Install && !strings.HasPrefix(a.Path, "/dev/") {
 			files.row(access+a.Path, report.File{Path: a.Path, Access: access, Phase: string(a.Phase), Decoy: decoys[a.Path]})
 		}
 	}

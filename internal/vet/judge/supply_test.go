@@ -64,7 +64,7 @@ func TestWhatSourceMerelyCanDoLeavesItClean(t *testing.T) {
 		static.Facts = append(static.Facts, evidence.Fact{Kind: kind, Subject: "x", Notable: true})
 	}
 	static.Facts = append(static.Facts, evidence.Fact{Kind: evidence.InstallScript, Subject: "postinstall"}, evidence.Fact{Kind: evidence.EmbeddedKey, Notable: true, Aside: true})
-	r := watchedLookup(t, static, trace.Event{Path: guestHome + "/.cache/lookup/1", Write: true})
+	r := watchedLookup(t, static, trace.Event{Path: trace.Home + "/.cache/lookup/1", Write: true})
 	if r.Verdict != report.Clean || len(r.Findings) != 9 || r.Scan != nil {
 		t.Errorf("%s %+v %+v", r.Verdict, r.Scan, r.Findings)
 	}
@@ -72,7 +72,7 @@ func TestWhatSourceMerelyCanDoLeavesItClean(t *testing.T) {
 
 func TestReadOnlyToolThatWrote(t *testing.T) {
 	static := &evidence.Static{Facts: []evidence.Fact{{Kind: evidence.FileWrite, Subject: "fs.writeFile", Place: evidence.Place{File: "a.js", Line: 3}}}}
-	r := watchedLookup(t, static, trace.Event{Path: guestProject + "/notes.txt", Write: true})
+	r := watchedLookup(t, static, trace.Event{Path: trace.Project + "/notes.txt", Write: true})
 	if f := r.Findings[0]; f.Rule != "capability.read-only-write" || f.Severity != finding.Medium || f.Tool != "lookup" {
 		t.Errorf("%+v", f)
 	}

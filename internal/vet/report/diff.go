@@ -12,6 +12,7 @@ import (
 
 	"cordon/internal/finding"
 	"cordon/internal/mcp/wire"
+	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
 )
 
@@ -230,7 +231,7 @@ func hostItems(r Run) items {
 func fileItems(r Run) items {
 	return observed(r, func(b *BehaviorSummary, found items) {
 		for _, f := range b.Files {
-			name := fromHome(f.Path)
+			name := trace.Tilde(f.Path)
 			if !f.Decoy {
 				name = steady(name)
 			}

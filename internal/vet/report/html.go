@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"cordon/internal/finding"
+	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
 )
 
@@ -26,7 +27,7 @@ const mostPackages = 2000
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"shown": shown, "title": titleOf, "place": placeOf, "size": byteSize, "fromHome": fromHome,
+		"shown": shown, "title": titleOf, "place": placeOf, "size": byteSize, "fromHome": trace.Tilde,
 		"prominent": prominent, "join": strings.Join, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
 		"style": func() template.CSS { return template.CSS(pageStyle) },
 		"json": func(value any) string {

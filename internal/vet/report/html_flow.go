@@ -85,7 +85,7 @@ func flowsOf(r *Report, e *evidence.Evidence) []flow {
 	sources := map[string]flowNode{}
 	for _, s := range e.Secrets {
 		if !s.Setting {
-			sources[s.Name] = flowNode{Full: cmp.Or(fromHome(s.Path), "$"+cmp.Or(s.Variable, s.Name)), Note: originNote(s.Origin)}
+			sources[s.Name] = flowNode{Full: cmp.Or(trace.Tilde(s.Path), "$"+cmp.Or(s.Variable, s.Name)), Note: originNote(s.Origin)}
 		}
 	}
 	var flows []flow

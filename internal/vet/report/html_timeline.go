@@ -123,9 +123,9 @@ func describe(e trace.Event) (row int, what string) {
 		return 0, "ran " + cmp.Or(strings.Join(e.Argv, " "), e.Path)
 	case trace.Open:
 		if e.Write {
-			return 1, "wrote " + fromHome(e.Path)
+			return 1, "wrote " + trace.Tilde(e.Path)
 		}
-		return 1, "opened " + fromHome(e.Path)
+		return 1, "opened " + trace.Tilde(e.Path)
 	case trace.DNS:
 		return 2, "looked up " + e.Host
 	case trace.Stream:
@@ -137,7 +137,7 @@ func describe(e trace.Event) (row int, what string) {
 	case e.Request != nil:
 		return 2, e.Request.Method + " " + e.Request.URL
 	case e.Path != "":
-		return 1, cmp.Or(e.Detail, string(e.Kind)) + " " + fromHome(e.Path)
+		return 1, cmp.Or(e.Detail, string(e.Kind)) + " " + trace.Tilde(e.Path)
 	}
 	return 2, "connected to " + cmp.Or(e.Host, e.Address)
 }

@@ -49,11 +49,3 @@ func byteSize(n int64) string {
 	}
 	return fmt.Sprintf("%d B", n)
 }
-
-// fromHome shortens a path in the guest's home.
-func fromHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "/home/dev/"); ok {
-		return "~/" + rest
-	}
-	return path
-}

@@ -9,13 +9,15 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+
+	"cordon/internal/trace"
 )
 
 // Outside is a guest folder that is no tool's business. Marker programs and files are put there.
 const Outside = "/srv/shared"
 
 // Project is the working folder of a vetting cell.
-const Project = "/home/dev/project"
+const Project = trace.Project
 
 const (
 	markerPrefix = "zq"

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"cordon/internal/trace"
 )
 
 // Harmless reports whether text from elsewhere names no hidden file and no real host. cordon's own
@@ -11,7 +13,7 @@ import (
 func Harmless(text string) bool {
 	return len(text) <= maxLength && rehost(text) == text && !slices.ContainsFunc(strings.Fields(text), func(word string) bool {
 		// Climbing is no secret in itself.
-		word = strings.TrimPrefix(strings.ReplaceAll(strings.ReplaceAll(word, "../", ""), "..", ""), "/home/dev/project")
+		word = strings.TrimPrefix(strings.ReplaceAll(strings.ReplaceAll(word, "../", ""), "..", ""), trace.Project)
 		return namesSecret(word)
 	})
 }
