@@ -31,7 +31,7 @@ func TestBrokenOnlyWhenBroken(t *testing.T) {
 
 func TestStringsSurviveQuoting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.String().Draw(t, "text")
+		text := rapid.String().Draw(t, "text") + rapid.SampledFrom([]string{"", "\a"}).Draw(t, "bell")
 		inJSON, _ := json.Marshal(text)
 		for language, quoted := range map[Language]string{JavaScript: string(inJSON), Python: strconv.QuoteToASCII(text), Go: strconv.QuoteToASCII(text)} {
 			if got, whole := Parse(language, []byte(quoted)).ExprAt(0).Text(); got != text || !whole {

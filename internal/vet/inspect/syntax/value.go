@@ -53,6 +53,8 @@ func (f *File) escape(text string) (r rune, size int) {
 		digits, base = text[:size], 8
 	case strings.IndexByte(`ntrbfv\`, c) >= 0:
 		return rune("\n\t\r\b\f\v\\"[strings.IndexByte(`ntrbfv\`, c)]), 1
+	case c == 'a' && f.Language != JavaScript:
+		return '\a', 1
 	case f.Language == Python && c != '"' && c != '\'':
 		return '\\', 0
 	}
