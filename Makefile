@@ -1,4 +1,6 @@
 export CGO_ENABLED = 0
+# Property tests draw the same inputs each time. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
 # DATA holds the server list, tool descriptions and advisories that accuracy and bench read.
 DATA ?= ../shared/data
 
