@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"source", "clients", "container"},
 	{"mcp", "network"},
 	{"cell"},
-	{"finding", "policy", "secret", "config", "trace", "safetext", "mcp/wire"},
+	{"finding", "policy", "secret", "config", "trace", "safetext", "whole", "mcp/wire"},
 }
 
 func layerOf(pkg string) int {

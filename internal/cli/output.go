@@ -15,6 +15,7 @@ import (
 	"cordon/internal/finding"
 	"cordon/internal/vet/evidence"
 	"cordon/internal/vet/report"
+	"cordon/internal/whole"
 )
 
 // outputFlags say how a report is shown, and what it takes to fail.
@@ -88,7 +89,7 @@ func (o *outputFlags) show(r *report.Report, e *evidence.Evidence, runDir string
 // writeOutput replaces a regular file whole, and writes straight into anything else, such as /dev/stdout.
 func writeOutput(path string, write func(io.Writer) error) error {
 	if info, err := os.Lstat(path); err != nil || info.Mode().IsRegular() {
-		return evidence.WriteFile(path, write)
+		return whole.Write(path, write)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {

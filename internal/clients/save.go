@@ -2,6 +2,7 @@ package clients
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"cordon/internal/config"
+	"cordon/internal/whole"
 )
 
 // Save writes the edited document in one step. The file keeps its permissions, and a link stays a
@@ -51,24 +53,12 @@ func (c *Config) replace(data []byte) error {
 		return err
 	}
 	c.RemoveDrafts()
-	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path))
-	if err != nil {
-		return err
+	unchanged := func() error {
+		if now, err := os.ReadFile(path); err != nil || !bytes.Equal(now, c.data) {
+			return errors.New("another program changed it meanwhile")
+		}
+		return nil
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Chmod(info.Mode().Perm()), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if now, err := os.ReadFile(path); err != nil || !bytes.Equal(now, c.data) {
-		return errors.New("another program changed it meanwhile")
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	if folder, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = folder.Sync() // not every system can, and the file is in place
-		folder.Close()
-	}
-	return nil
+	draft := filepath.Join(filepath.Dir(path), draftPrefix(path)+rand.Text())
+	return whole.File{Path: path, Draft: draft, Mode: info.Mode().Perm(), Durable: true, Check: unchanged}.Write(data)
 }

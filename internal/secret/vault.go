@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"cordon/internal/config"
+	"cordon/internal/whole"
 )
 
 // vaultHeader starts the file and names its format. AES-256-GCM over a JSON object follows.
@@ -135,24 +136,7 @@ func (v *Vault) cipher() (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
-// replaceFile leaves either the old content or the new at path, whenever the machine stops.
+// replaceFile needs the vault's lock.
 func replaceFile(path string, data []byte) error {
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	_ = folder.Sync() // Windows cannot sync a folder.
-	return folder.Close()
+	return whole.File{Path: path, Draft: path + ".new", Durable: true}.Write(data)
 }

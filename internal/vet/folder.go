@@ -19,6 +19,7 @@ import (
 	"cordon/internal/vet/inspect"
 	"cordon/internal/vet/judge"
 	"cordon/internal/vet/report"
+	"cordon/internal/whole"
 )
 
 // The files of a run folder, beside those of the evidence.
@@ -97,7 +98,7 @@ func sweepFolders(parent string) {
 
 // isUnfinished goes by the transcript, which is the first file to be begun and the last to get its name.
 func isUnfinished(dir string) bool {
-	_, err := os.Lstat(evidence.Draft(filepath.Join(dir, transcriptFile)))
+	_, err := os.Lstat(whole.Draft(filepath.Join(dir, transcriptFile)))
 	return err == nil
 }
 
@@ -124,7 +125,7 @@ func clearFolder(dir string) error {
 	for _, name := range []string{evidence.File, policyFile, "report.json", "report.html", evidence.EventsFile, pcapFile, sbomFile, transcriptFile} {
 		path := filepath.Join(dir, name)
 		if wasRun {
-			_ = os.Remove(evidence.Draft(path))
+			_ = os.Remove(whole.Draft(path))
 		}
 		if _, err := os.Lstat(path); err != nil {
 			continue
@@ -150,12 +151,12 @@ func (r *run) abandonFolder() {
 
 // create begins a file that grows during the run. It is a draft until publish.
 func (r *run) create(name string) (*os.File, error) {
-	return os.OpenFile(evidence.Draft(filepath.Join(r.RunDir, name)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return os.OpenFile(whole.Draft(filepath.Join(r.RunDir, name)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
 func (r *run) publish(name string) error {
 	path := filepath.Join(r.RunDir, name)
-	if err := os.Rename(evidence.Draft(path), path); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Rename(whole.Draft(path), path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -196,7 +197,7 @@ func (r *run) finish() (*Result, error) {
 	}
 	err := r.transcript.Close()
 	for name, write := range files {
-		err = cmp.Or(err, evidence.WriteFile(filepath.Join(r.RunDir, name), write))
+		err = cmp.Or(err, whole.Write(filepath.Join(r.RunDir, name), write))
 	}
 	if err = cmp.Or(err, r.publish(pcapFile)); err == nil {
 		err = e.Save(r.RunDir)

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"cordon/internal/whole"
 )
 
 const manifestVersion = 1
@@ -94,10 +96,7 @@ func (d Data) Lay(pristine string, dependency func(name string) bool) (left []st
 		return left, nil
 	}
 	data, _ := json.Marshal(now)
-	if err := os.WriteFile(d.manifestPath()+".new", data, 0o600); err != nil {
-		return nil, err
-	}
-	return left, os.Rename(d.manifestPath()+".new", d.manifestPath())
+	return left, whole.File{Path: d.manifestPath(), Draft: d.manifestPath() + ".new"}.Write(data)
 }
 
 func (m *manifest) lay(root *os.Root, pristine, name string, entry fs.DirEntry, old manifest) error {

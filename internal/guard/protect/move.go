@@ -12,6 +12,7 @@ import (
 
 	"cordon/internal/clients"
 	"cordon/internal/guard/kept"
+	"cordon/internal/whole"
 )
 
 // walk visits the regular files at Host, with their names among the server's data.
@@ -49,17 +50,17 @@ func (m move) bring(data kept.Data) error {
 }
 
 // destination gives the host path of a stored file, and whether it may replace what is there.
-func (r *record) destination(area kept.Area, name string) (host string, whole bool) {
+func (r *record) destination(area kept.Area, name string) (host string, replaces bool) {
 	for _, m := range r.Moves {
 		below, inside := strings.CutPrefix(name+"/", m.Name+"/")
 		if m.Name == "." {
 			below, inside = name, isData(name)
 		}
 		if m.Area == area && inside && (host == "" || m.Whole) {
-			host, whole = filepath.Join(m.Host, below), m.Whole
+			host, replaces = filepath.Join(m.Host, below), m.Whole
 		}
 	}
-	return host, whole
+	return host, replaces
 }
 
 // giveBack writes what the server stored to where it would have stored it unguarded. A file that
@@ -68,7 +69,7 @@ func (r *record) destination(area kept.Area, name string) (host string, whole bo
 func giveBack(data kept.Data, r *record, say func(string)) (leftOver bool, err error) {
 	for _, area := range []kept.Area{kept.InHome, kept.InPackage} {
 		err = errors.Join(err, data.Files(area, func(name string, content io.Reader, mode fs.FileMode) error {
-			host, whole := r.destination(area, name)
+			host, replaces := r.destination(area, name)
 			if host == "" {
 				leftOver = leftOver || !strings.HasPrefix(name, ".cache/") && !strings.HasPrefix(name, ".npm/") && !strings.Contains(name, "__pycache__/")
 				return nil
@@ -83,7 +84,7 @@ func giveBack(data kept.Data, r *record, say func(string)) (leftOver bool, err e
 				if present, _ := os.ReadFile(host); bytes.Equal(present, stored) {
 					return nil
 				}
-				if mode = info.Mode().Perm(); !info.ModTime().Equal(r.Returned[host]) && (!whole || info.IsDir() || info.ModTime().After(r.Since)) {
+				if mode = info.Mode().Perm(); !info.ModTime().Equal(r.Returned[host]) && (!replaces || info.IsDir() || info.ModTime().After(r.Since)) {
 					say(clients.Short(host) + " was changed outside cordon, so the server's copy is beside it, as .from-cordon")
 					host += ".from-cordon"
 				}
@@ -108,14 +109,5 @@ func replaceFile(name string, content []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(name), ".cordon-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), name)
+	return whole.File{Path: name, Mode: mode, Durable: true}.Write(content)
 }

@@ -18,6 +18,7 @@ import (
 
 	"cordon/internal/config"
 	"cordon/internal/source/tree"
+	"cordon/internal/whole"
 )
 
 // format changes whenever the layout of an entry does.
@@ -118,11 +119,7 @@ func (c *Cache) Note(key string, value any) error {
 	if err != nil {
 		return err
 	}
-	draft := filepath.Join(c.scratch, rand.Text())
-	if err := os.WriteFile(draft, data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, filepath.Join(c.dir, "notes", key))
+	return whole.File{Path: filepath.Join(c.dir, "notes", key), Draft: filepath.Join(c.scratch, rand.Text())}.Write(data)
 }
 
 // Recall reads what Note stored. A missing or damaged note is a miss.

@@ -1,17 +1,16 @@
 package evidence
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"cordon/internal/config"
 	"cordon/internal/trace"
+	"cordon/internal/whole"
 )
 
 // The files of a run folder that hold the evidence.
@@ -22,7 +21,7 @@ const (
 
 // Save writes the evidence into a run folder. evidence.json comes last, so a folder that has it is whole.
 func (e *Evidence) Save(dir string) error {
-	err := WriteFile(filepath.Join(dir, EventsFile), func(w io.Writer) error {
+	err := whole.Write(filepath.Join(dir, EventsFile), func(w io.Writer) error {
 		lines := json.NewEncoder(w)
 		lines.SetEscapeHTML(false)
 		for i := range e.Events {
@@ -36,30 +35,7 @@ func (e *Evidence) Save(dir string) error {
 		return err
 	}
 	e.EventCount = len(e.Events)
-	return WriteFile(filepath.Join(dir, File), func(w io.Writer) error { return json.NewEncoder(w).Encode(e) })
-}
-
-// Draft is the name of a file until it is whole.
-func Draft(path string) string {
-	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".part")
-}
-
-// WriteFile makes a private file appear whole or not at all.
-func WriteFile(path string, write func(io.Writer) error) error {
-	draft := Draft(path)
-	_ = os.Remove(draft)
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		defer os.Remove(draft)
-		buffered := bufio.NewWriterSize(file, 64<<10)
-		if err = errors.Join(write(buffered), buffered.Flush(), file.Close()); err == nil {
-			err = os.Rename(draft, path)
-		}
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return config.Hint(fmt.Errorf("cannot write %s: %w", path, pathErr.Err), "check that its folder exists, is yours and has room")
-	}
-	return err
+	return whole.Write(filepath.Join(dir, File), func(w io.Writer) error { return json.NewEncoder(w).Encode(e) })
 }
 
 // Load reads a run folder.

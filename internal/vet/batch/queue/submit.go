@@ -17,7 +17,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"cordon/internal/vet/batch"
-	"cordon/internal/vet/evidence"
+	"cordon/internal/whole"
 )
 
 const (
@@ -70,7 +70,7 @@ func batchID(dir string) (string, error) {
 		return string(kept), err
 	}
 	id := rand.Text()
-	return id, evidence.WriteFile(path, func(w io.Writer) error { _, err := io.WriteString(w, id); return err })
+	return id, whole.Write(path, func(w io.Writer) error { _, err := io.WriteString(w, id); return err })
 }
 
 type submission struct {

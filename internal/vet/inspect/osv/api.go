@@ -22,6 +22,7 @@ import (
 
 	"cordon/internal/config"
 	"cordon/internal/vet/evidence"
+	"cordon/internal/whole"
 )
 
 const (
@@ -227,13 +228,5 @@ func writeAtomically(path string, write func(*os.File) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return whole.File{Path: path, Draft: whole.UniqueDraft(path)}.Fill(write)
 }
