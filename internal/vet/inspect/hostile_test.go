@@ -53,6 +53,8 @@ func TestInputsBuiltToExplode(t *testing.T) {
 		"deep.py":           strings.Repeat(`f"{`, 1<<18),
 		"deep.sh":           strings.Repeat("$(", 1<<16),
 		"chain.js":          strings.Repeat("a = ", 1<<17) + "1",
+		"arrows.js":         strings.Repeat("a => ", 1<<17) + strings.Repeat("a + ", 1<<17) + "1",
+		"deep.tsx":          strings.Repeat("<a b={", 1<<16),
 		"fields.js":         "x = {" + strings.Repeat("description: a, ", 1<<16) + "}",
 		"package-lock.json": strings.Repeat(`{"dependencies":{"a":`, 1<<16),
 		"package.json":      strings.Repeat("[", 1<<20),
@@ -62,7 +64,7 @@ func TestInputsBuiltToExplode(t *testing.T) {
 		write(t, filepath.Join(dir, name), text)
 	}
 	static, steps := inspect(t, Input{Tree: dir}, config.Settings{})
-	for _, name := range []string{"deep.js", "deep.py", "deep.sh", "package-lock.json", "package.json", "uv.lock", "pnpm-lock.yaml"} {
+	for _, name := range []string{"deep.js", "deep.tsx", "deep.py", "deep.sh", "package-lock.json", "package.json", "uv.lock", "pnpm-lock.yaml"} {
 		if !strings.Contains(steps["source"].Reason+static.Gap, name+" (") {
 			t.Errorf("%s is not listed as unread", name)
 		}

@@ -218,5 +218,5 @@ func (r *reader) read(name string, file *reading, aside bool) (err error) {
 	case golang:
 		return readProgram(file, syntax.Parse(syntax.Go, data))
 	}
-	return readProgram(file, syntax.Parse(syntax.JavaScript, data))
+	return readProgram(file, parseScript(name, data))
 }

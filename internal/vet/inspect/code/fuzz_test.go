@@ -24,6 +24,7 @@ func FuzzSource(f *testing.F) {
 		for _, language := range []syntax.Language{syntax.JavaScript, syntax.Python, syntax.Go} {
 			_ = readProgram(file, syntax.Parse(language, data))
 		}
+		_ = readProgram(file, syntax.ParseJSX(data))
 		_ = readShell(file, data)
 		findSecrets(file, data, false)
 		(&reader{readings: []*reading{file}}).tools()

@@ -31,7 +31,7 @@ func (r *reader) installerFacts(ctx context.Context) (facts []evidence.Fact) {
 				_ = readProgram(script, syntax.Parse(syntax.JavaScript, []byte(strings.Trim(inline, ` "'`))))
 			}
 		}
-		fact.Notable = reachesOut(script) || slices.ContainsFunc(script.imports, func(name string) bool { return byName[name] != nil && reachesOut(byName[name]) })
+		fact.Notable = leadsOut(script, byName, map[*reading]bool{})
 		fact.Detail = safetext.Clip(maskSecrets(fact.Detail), 300)
 		facts = append(facts, fact)
 		for _, found := range script.facts {
@@ -42,6 +42,15 @@ func (r *reader) installerFacts(ctx context.Context) (facts []evidence.Fact) {
 		}
 	}
 	return facts
+}
+
+// leadsOut reports whether the file, or any that it runs or imports, reaches out.
+func leadsOut(file *reading, byName map[string]*reading, seen map[*reading]bool) bool {
+	if file == nil || seen[file] {
+		return false
+	}
+	seen[file] = true
+	return reachesOut(file) || slices.ContainsFunc(file.imports, func(name string) bool { return leadsOut(byName[name], byName, seen) })
 }
 
 func reachesOut(file *reading) bool {

@@ -17,8 +17,8 @@ var calls = []struct {
 	kind     evidence.FactKind
 	names    string
 }{
-	{syntax.JavaScript, evidence.Spawn, `child_process:exec,execFile,spawn,fork execa execa:execa,execaCommand cross-spawn cross-spawn:spawn,sync
-		shelljs:exec node-pty:spawn Bun:spawn Deno:Command,run`},
+	{syntax.JavaScript, evidence.Spawn, `child_process:exec,execFile,spawn,fork execa execa:execa,execaCommand,execaNode,$ cross-spawn cross-spawn:spawn,sync
+		shelljs:exec node-pty:spawn zx:$ bun:spawn,$ Bun:spawn,$ Deno:Command,run`},
 	{syntax.JavaScript, evidence.DynamicCode, `eval Function vm:runInContext,runInNewContext,runInThisContext,compileFunction,Script process:dlopen`},
 	{syntax.JavaScript, evidence.FileRead, `fs:readFile,readdir,createReadStream,open,opendir fs-extra:readFile,readJson,readdir Deno:readTextFile,readFile Bun:file`},
 	{syntax.JavaScript, evidence.FileWrite, `fs:writeFile,appendFile,createWriteStream,mkdir,rm,rmdir,unlink,rename,copyFile,cp,chmod,symlink,truncate
@@ -28,8 +28,9 @@ var calls = []struct {
 		axios axios:get,post,put,patch,delete,request,create node-fetch cross-fetch got got:get,post ky ky:get,post undici:fetch,request
 		superagent:get,post ws ws:WebSocket,WebSocketServer`},
 	{syntax.Python, evidence.Spawn, `subprocess:run,call,check_call,check_output,Popen,getoutput,getstatusoutput pty:spawn pexpect:spawn,run
-		os:system,popen,execv,execve,execvp,execvpe,execl,execlp,spawnl,spawnv,spawnlp,posix_spawn,startfile
-		asyncio:create_subprocess_exec,create_subprocess_shell anyio:run_process,open_process`},
+		os:system,popen,execv,execve,execvp,execvpe,execl,execle,execlp,spawnl,spawnv,spawnlp,spawnvp,posix_spawn,posix_spawnp,startfile
+		asyncio:create_subprocess_exec,create_subprocess_shell asyncio.subprocess:create_subprocess_exec,create_subprocess_shell
+		anyio:run_process,open_process`},
 	{syntax.Python, evidence.DynamicCode, `eval exec pickle:load,loads marshal:load,loads runpy:run_path ctypes:CDLL`},
 	{syntax.Python, evidence.FileRead, `open io:open aiofiles:open os:open,listdir,scandir,walk glob:glob`},
 	{syntax.Python, evidence.FileWrite, `os:remove,unlink,rename,replace,mkdir,makedirs,rmdir,chmod,symlink shutil:rmtree,move,copy,copy2,copyfile,copytree`},
@@ -108,7 +109,16 @@ func isGlobalObject(name string) bool {
 
 // isHelperMethod reports whether a method loads or wraps a module, whatever it is called on.
 func isHelperMethod(name string) bool {
-	return name == "promisify" || name == "import_module" || name == "getBuiltinModule" || name == "require"
+	return name == "promisify" || name == "import_module" || name == "getBuiltinModule" || name == "require" || name == "createRequire"
+}
+
+func isImportFunction(name string) bool {
+	return name == "import" || name == "__import__" || name == "import_module"
+}
+
+// isWrapper knows the functions that give back, in effect, the function or module that they are given.
+func isWrapper(name string) bool {
+	return name == "promisify" || name == "__toESM" || name == "__importStar" || name == "__importDefault" || strings.HasPrefix(name, "_interop")
 }
 
 // methodKind knows the methods of pathlib, whose names tell enough without the object's type.

@@ -1,8 +1,14 @@
 package code
 
 import (
+	"cmp"
+	"maps"
 	"path"
+	"slices"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"cordon/internal/vet/evidence"
 	"cordon/internal/vet/inspect/syntax"
@@ -12,28 +18,67 @@ import (
 type program struct {
 	*syntax.File
 	*reading
-	// aliases maps a local name to what it stands for, such as "run" to "child_process.exec".
-	aliases map[string]string
+	// aliases maps a variable to what it stands for, such as run to "child_process.exec".
+	aliases map[syntax.Variable]string
+	// bundled maps a bundler's ids to the modules that they load.
+	bundled map[string]string
+	// importEnds maps the keyword of each import statement to its last token.
+	importEnds map[int]int
+	// called holds the known functions that the file calls, and handed the first place where it passes one on.
+	called map[string]bool
+	handed map[string]int
 	// scrambled counts the names that an obfuscator made.
 	scrambled int
 	// budget bounds the evaluations, each of which can cost as much as a small file.
 	budget int
 }
 
+// parseScript reads a file as Node would, and only then as JSX, unless its name says which it is.
+func parseScript(name string, data []byte) *syntax.File {
+	extension := strings.ToLower(path.Ext(name))
+	if extension == ".jsx" || extension == ".tsx" {
+		return syntax.ParseJSX(data)
+	}
+	plain := syntax.Parse(syntax.JavaScript, data)
+	if plain.Err != nil && extension == ".js" {
+		if marked := syntax.ParseJSX(data); marked.Err == nil {
+			return marked
+		}
+	}
+	return plain
+}
+
 func readProgram(file *reading, parsed *syntax.File) error {
-	p := program{File: parsed, reading: file, aliases: map[string]string{}, budget: 20_000}
+	p := program{
+		File: parsed, reading: file, budget: 30_000, aliases: map[syntax.Variable]string{}, bundled: map[string]string{},
+		importEnds: map[int]int{}, called: map[string]bool{}, handed: map[string]int{},
+	}
+	// A bundler's table of modules may stand below their use.
+	if p.bind(); len(p.bundled) > 0 {
+		p.bind()
+	}
 	for i := 0; i < p.Len(); i++ {
 		switch p.Kind(i) {
 		case syntax.Name:
-			p.visitName(i)
+			if p.Is(i, "import") && p.importEnds[i] > i {
+				i = p.importEnds[i]
+			} else {
+				p.visitName(i)
+			}
 		case syntax.String, syntax.TextOpen, syntax.TextPart, syntax.TextClose:
 			p.visitText(i)
 		case syntax.Open:
-			if p.Is(i, "(") && p.Is(p.After(i), "(") && p.Kind(i-1) != syntax.Close {
+			if p.Is(i, "(") && (p.Is(p.After(i), "(") || p.IsMember(p.After(i)+1)) && !p.IsCall(i) {
 				p.visitReference(i)
 			}
 		case syntax.Operator:
 			p.visitOperator(i)
+		}
+	}
+	// What is passed on or exported is called somewhere else.
+	for _, name := range slices.Sorted(maps.Keys(p.handed)) {
+		if !p.called[name] {
+			p.noteAt(p.handed[name], evidence.Fact{Kind: callKind(p.Language, name), Subject: name, Detail: name})
 		}
 	}
 	return p.Err
@@ -52,29 +97,83 @@ func (p *program) noteAt(i int, fact evidence.Fact) { p.note(p.Line(i), fact) }
 func (p *program) visitName(i int) {
 	name := p.Text(i)
 	p.visitDeclaration(i, name)
+	p.visitSpelling(i, name)
+	if p.callsImport(i, name) {
+		p.visitImport(i, name)
+	}
 	switch {
 	case p.IsMember(i):
 		if kind := methodKind(p.Language, name); kind != "" && p.Is(i+1, "(") {
 			p.noteAt(i, evidence.Fact{Kind: kind, Subject: name, Detail: name})
 		}
-	case name == "import" && (p.Language == syntax.Python || !p.Is(i+1, "(") && !p.Is(i+1, ".")):
-		p.bindImport(i)
 	case name == "from" && p.Kind(i+1) == syntax.String:
-		p.loads(p.Value(i + 1))
+		p.visitExport(i)
+	case !p.Declares(i):
+		p.visitReference(i)
+	}
+}
+
+// visitSpelling finds names that were made hard to read or to search for.
+func (p *program) visitSpelling(i int, name string) {
+	var detail string
+	switch {
 	case strings.HasPrefix(name, "_0x") && len(name) > 5:
 		if p.scrambled++; p.scrambled == 10 {
-			p.noteAt(i, evidence.Fact{Kind: evidence.Obfuscation, Subject: p.name, Detail: "its names were scrambled by an obfuscator", Notable: true})
+			detail = "its names were scrambled by an obfuscator"
 		}
-		fallthrough
-	default:
-		p.visitReference(i)
+	case p.Language == syntax.Python && !isASCII(name) && len(name) > 4 && isASCII(norm.NFKC.String(name)):
+		detail = "it spells names in look-alike letters, which Python reads as plain ones"
+	case strings.Contains(name, `\u006`) || strings.Contains(name, `\u007`) || strings.Contains(name, `\u{6`) || strings.Contains(name, `\u{7`):
+		detail = "it spells plain names in escapes"
+	}
+	if detail != "" {
+		p.noteAt(i, evidence.Fact{Kind: evidence.Obfuscation, Subject: p.name, Detail: detail, Notable: true})
+	}
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
+func (p *program) callsImport(i int, name string) bool {
+	if name == loader || name == "import" {
+		return p.Language == syntax.JavaScript && p.Is(i+1, "(") && !p.IsMember(i) && p.Origin(i) <= syntax.Assigned
+	}
+	return isImportFunction(name) && p.Is(i+1, "(")
+}
+
+// visitImport records the load of a module that is chosen at run time.
+func (p *program) visitImport(i int, name string) {
+	if p.defines(i, i+1) || !p.afford() {
+		return
+	}
+	if text, _ := argument(p.Items(i+1), 0).Text(); text == syntax.Unknown {
+		p.noteAt(i, evidence.Fact{Kind: evidence.DynamicCode, Subject: name, Detail: name + " loads a module that is chosen at run time"})
+	}
+}
+
+// visitExport reads export { a, b as c } from "module", whose "from" is at i.
+func (p *program) visitExport(i int) {
+	if module := p.loads(p.Value(i + 1)); module != "" {
+		for _, item := range p.Items(p.Pair(i - 1)) {
+			p.hand(item.From, join(module, p.Text(item.From)))
+		}
 	}
 }
 
 func (p *program) visitOperator(i int) {
 	switch p.Text(i) {
 	case "=":
-		p.bindAssignment(i)
+		if p.IsText(i + 1) {
+			p.visitCredential(p.Value(p.Target(i)), i+1)
+			p.noteConstant(i)
+		} else if p.Is(i-1, "}") && p.valueOf(i+1) == "process.env" {
+			for _, item := range p.Items(p.Pair(i - 1)) {
+				if key, _ := item.Field(); key != "" {
+					p.noteAt(i, evidence.Fact{Kind: evidence.Variable, Subject: key})
+				}
+			}
+		}
 	case "==", "===":
 		if before := strings.ToLower(p.Value(i-1) + p.Value(i-2)); strings.Contains(before, "name") || strings.Contains(before, "tool") {
 			p.noteBranch(i + 1)
@@ -85,130 +184,39 @@ func (p *program) visitOperator(i int) {
 // visitReference records what the reference at i does, if it leads to a known module or built-in.
 func (p *program) visitReference(i int) {
 	name, end := p.reference(i, 0)
-	if name == "" || p.Is(i-1, "def") || p.Is(i-1, "function") {
+	if name == "" || p.visitEnvironment(i, name, end) {
 		return
 	}
-	if p.visitEnvironment(i, name, end) || !p.Is(end, "(") {
-		return
-	}
-	// What has a body, or in TypeScript a return type, is a method of that name.
-	typed := p.Is(p.After(end), ":") && !p.Is(i-1, "?") && !p.Is(i-1, "await")
-	if p.Language == syntax.JavaScript && end == i+1 && (typed || p.Is(p.After(end), "{")) {
-		return
-	}
-	if kind := callKind(p.Language, name); kind != "" && p.afford() {
-		p.visitCall(i, kind, name, end)
+	open := p.AfterTypeArguments(end)
+	switch kind := callKind(p.Language, name); {
+	case kind == "":
+		if method := path.Ext(name); method == ".call" || method == ".apply" || method == ".bind" {
+			p.hand(i, strings.TrimSuffix(name, method))
+		}
+	case p.Is(open, "("):
+		if !(end == i+1 && p.defines(i, open)) && p.afford() {
+			p.called[name] = true
+			p.visitCall(i, kind, name, open)
+		}
+	case p.Is(i-1, "typeof") || p.Is(end, ":") || p.Is(end, "="):
+	case strings.Contains(name, ".") || name == "eval":
+		p.hand(i, name)
 	}
 }
 
-// reference reads a chain such as require("fs").promises.readFile, and gives it as "fs.readFile" with the token after it.
-func (p *program) reference(i, depth int) (name string, end int) {
-	if p.Is(i, "await") && depth > 0 {
-		i++
+// hand notes a known function that is used as a value. A class is left out, since it is mostly named as a type.
+func (p *program) hand(i int, name string) {
+	last := name[strings.LastIndexByte(name, '.')+1:]
+	if callKind(p.Language, name) != "" && !unicode.IsUpper(rune(last[0])) && name != "socket.socket" {
+		p.handed[name] = cmp.Or(p.handed[name], i)
 	}
-	if name, end = p.root(i, depth); name == "" {
-		return "", i
-	}
-	for range 8 {
-		var member string
-		switch {
-		case p.IsMember(end+1) && p.Kind(end+1) == syntax.Name:
-			member, end = p.Text(end+1), end+2
-		case p.Is(end, "[") && p.IsText(end+1) && p.afford():
-			member, _ = syntax.Expr{File: p.File, From: end + 1, To: p.Pair(end)}.Text()
-			end = p.After(end)
-		default:
-			return name, end
-		}
-		name = join(name, member)
-	}
-	return name, end
 }
 
-func join(owner, member string) string {
-	switch {
-	case member == "default" || member == "promises":
-		return owner
-	case isGlobalObject(owner):
-		return member
+// defines reports whether the name at i, with the bracket at open, is that of a function or method and not a call.
+func (p *program) defines(i, open int) bool {
+	if p.Is(i-1, "def") || p.Is(i-1, "function") {
+		return true
 	}
-	return owner + "." + member
-}
-
-func (p *program) root(i, depth int) (name string, end int) {
-	if depth > 3 {
-		return "", i
-	}
-	if p.Is(i, "(") && p.Pair(i)-i < 20 {
-		// Compilers call an import as (0, module.name)(...).
-		if items := p.Items(i); len(items) > 0 {
-			last := items[len(items)-1]
-			if name, end = p.reference(last.From, depth+1); end == last.To {
-				return name, p.After(i)
-			}
-		}
-	}
-	if p.Kind(i) != syntax.Name {
-		return "", i
-	}
-	call := i + 1
-	if p.IsMember(i+2) && isHelperMethod(p.Text(i+2)) {
-		call = i + 3
-	} else if p.Is(i+5, "promisify") && strings.HasSuffix(p.Text(i+2), "util") {
-		call = i + 6
-	}
-	if p.Is(call, "(") {
-		if module := p.loaded(call); module != "" {
-			return module, p.After(call)
-		}
-		// Wrappers keep what they are given: promisify(exec), and a bundler's __toESM(require("fs")).
-		if p.Is(call-1, "promisify") || p.Is(call+2, "(") && p.Kind(call+3) == syntax.String && depth > 0 {
-			if name, end = p.reference(call+1, depth+1); name != "" && !p.Is(end, "(") {
-				return name, p.After(call)
-			}
-		}
-	}
-	if name = p.aliases[p.Text(i)]; name == "" && isBuiltIn(p.Language, p.Text(i)) {
-		name = p.Text(i)
-	}
-	return name, i + 1
-}
-
-// loaded gives the known module that the call with the bracket at open loads.
-func (p *program) loaded(open int) string {
-	switch callee := p.Text(open - 1); {
-	case strings.HasSuffix(callee, "require") || callee == "import" || callee == "__import__" || callee == "import_module" || callee == "getBuiltinModule":
-		if args := p.Items(open); len(args) > 0 && p.afford() {
-			text, _ := args[0].Text()
-			return p.loads(text)
-		}
-	case p.Kind(open+1) == syntax.String && p.Is(open+2, ")"):
-		// A minifier renames require, but these can only be modules.
-		if text := p.Text(open + 1); text == "child_process" || strings.HasPrefix(text, "node:") || text == "fs" || text == "fs/promises" {
-			return p.loads(text)
-		}
-	}
-	return ""
-}
-
-// loads notes a file of the server's own that is imported, and gives a known module's plain name.
-func (p *program) loads(module string) string {
-	dir := path.Dir(p.name)
-	switch {
-	case p.Language == syntax.Python:
-		bare := strings.TrimLeft(module, ".")
-		file := path.Join(dir, strings.Repeat("../", max(len(module)-len(bare)-1, 0)), strings.ReplaceAll(bare, ".", "/"))
-		if !isModule(p.Language, module) {
-			p.imports = append(p.imports, file+".py", file+"/__init__.py")
-		}
-	case strings.HasPrefix(module, "."):
-		file := path.Join(dir, module)
-		p.imports = append(p.imports, file, file+".js", strings.TrimSuffix(file, ".js")+".ts", file+"/index.js")
-	default:
-		module = strings.TrimSuffix(strings.TrimPrefix(module, "node:"), "/promises")
-	}
-	if isModule(p.Language, module) {
-		return strings.Clone(module)
-	}
-	return ""
+	member := p.StartsStatement(i) || p.Is(i-1, ",") || p.Kind(i-1) == syntax.Name && !p.Is(i-1, "await") && !p.Is(i-1, "new")
+	return p.Language == syntax.JavaScript && (p.Is(p.After(open), "{") || member && p.Is(p.After(open), ":"))
 }

@@ -105,9 +105,13 @@ func (r *reading) noteCommand(call *sh.CallExpr) {
 	case !slices.Contains(shellBuiltIns, program) && !strings.Contains(program, syntax.Unknown):
 		r.noteNode(call, evidence.Fact{Kind: evidence.Spawn, Subject: safetext.Clip(program, 80), Detail: "a shell script"})
 	}
+	node := programOf(call) == "node"
 	for _, word := range call.Args {
-		if text := wordText(word.Parts); languageByName(text) >= javascript {
-			r.imports = append(r.imports, path.Join(path.Dir(r.name), strings.TrimPrefix(text, syntax.Unknown+"/")))
+		text := wordText(word.Parts)
+		if file := path.Join(path.Dir(r.name), strings.TrimPrefix(text, syntax.Unknown+"/")); languageByName(text) >= javascript {
+			r.imports = append(r.imports, file)
+		} else if node && text != "node" && path.Ext(text) == "" && !strings.HasPrefix(text, "-") {
+			r.importsScript(file)
 		}
 	}
 }

@@ -151,7 +151,7 @@ func (p *program) declareClass(i int) {
 	d := declaration{at: i, fields: map[string]syntax.Expr{}}
 	for at := open + 1; at < p.Pair(open); at = p.After(at) {
 		if p.Is(at, "=") {
-			d.fields[p.Target(at)] = p.ExprAt(at + 1)
+			d.fields[p.Value(p.Target(at))] = p.ExprAt(at + 1)
 		} else if p.Is(at, "execute") || p.Is(at, "run") {
 			d.handler = at
 		}

@@ -65,7 +65,7 @@ func argument(args []syntax.Expr, n int) syntax.Expr {
 func (p *program) usesShell(name string, open int) bool {
 	switch name {
 	case "child_process.exec", "child_process.execSync", "shelljs.exec", "os.system", "os.popen", "subprocess.getoutput",
-		"subprocess.getstatusoutput", "asyncio.create_subprocess_shell":
+		"subprocess.getstatusoutput", "asyncio.create_subprocess_shell", "asyncio.subprocess.create_subprocess_shell":
 		return true
 	}
 	for i := open; i < min(p.Pair(open), open+200); i++ {
@@ -83,9 +83,8 @@ func (p *program) decodes(e syntax.Expr, depth int) bool {
 		if isDecoder(p.Text(i)) && (p.IsText(i) && p.Is(i-1, ",") || p.Is(i+1, "(") && !p.Is(i, "hex")) {
 			return true
 		}
-		// A short name is a minifier's, which stands for something else in every scope.
 		name := syntax.Expr{File: p.File, From: i, To: i + 1}
-		if depth > 0 && i == e.From && p.Kind(i) == syntax.Name && (len(p.Text(i)) > 2 || p.Len() < 20_000) {
+		if depth > 0 && i == e.From && p.Kind(i) == syntax.Name {
 			if value := name.Resolve(); value != name && p.decodes(value, depth-1) {
 				return true
 			}
@@ -102,10 +101,12 @@ func (p *program) visitEnvironment(i int, name string, end int) bool {
 		if text, whole := argument(p.Items(end), 0).Text(); whole && p.afford() {
 			variable = text
 		}
+	case "os.environ.items", "os.environ.values":
+		variable = "(all)"
 	case "process.env", "os.environ":
 		if text, whole := argument(p.Items(end), 0).Text(); p.Is(end, "[") && whole && p.afford() {
 			variable = text
-		} else if p.Is(i-1, "(") && p.Is(end, ")") {
+		} else if p.Is(i-1, "(") && p.Is(end, ")") && p.IsCall(i-1) {
 			variable = "(all)"
 		}
 	default:

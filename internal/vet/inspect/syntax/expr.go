@@ -21,13 +21,51 @@ const maxExpr = 2000
 func (f *File) ExprAt(i int) Expr {
 	end := i
 	for n := 0; n < maxExpr; n, end = n+1, f.After(end) {
-		kind := f.Kind(end)
-		statement := end > i && f.StartsLine(end) && f.Kind(end-1) != Operator && (kind != Operator || f.Is(end, "@"))
-		if kind == None || kind == Close || kind == TextPart || kind == TextClose || f.Is(end, ",") || f.Is(end, ";") || statement {
+		if f.separates(end) || end > i && f.endsExpr(end) {
 			break
 		}
 	}
 	return Expr{f, i, end}
+}
+
+// separates reports whether token i can be no part of an expression that it follows.
+func (f *File) separates(i int) bool {
+	kind := f.Kind(i)
+	return kind == None || kind == Close || kind == TextPart || kind == TextClose || f.Is(i, ",") || f.Is(i, ";")
+}
+
+// endsExpr is separates, or else the start of the next statement.
+func (f *File) endsExpr(i int) bool {
+	return f.separates(i) || f.StartsLine(i) && f.Kind(i-1) != Operator && (f.Kind(i) != Operator || f.Is(i, "@"))
+}
+
+// IsCall reports whether the bracket at open follows something that can be called.
+func (f *File) IsCall(open int) bool {
+	return f.Kind(open-1) == Close && !f.Is(open-1, "}") && !f.StartsLine(open) || f.Kind(open-1) == Name && !isKeyword(f.Text(open-1))
+}
+
+// AfterTypeArguments gives the token after TypeScript's <...> at i, or else i.
+func (f *File) AfterTypeArguments(i int) int {
+	for at, depth, steps := i, 0, 0; f.Is(i, "<") && steps < longestType && f.Kind(at) != Close && !f.Is(at, ";"); at, steps = f.After(at), steps+1 {
+		if depth += f.angles(at); depth <= 0 {
+			return at + 1
+		}
+	}
+	return i
+}
+
+// longestType bounds the top-level tokens of a type.
+const longestType = 60
+
+// angles gives the angle brackets that token i opens, or as a negative number those that it closes.
+func (f *File) angles(i int) int {
+	switch {
+	case f.Is(i, "<"):
+		return 1
+	case f.Is(i, ">") || f.Is(i, ">>") || f.Is(i, ">>>"):
+		return -len(f.Text(i))
+	}
+	return 0
 }
 
 // Items gives the comma-separated contents of the bracket at open: arguments, elements or fields.
@@ -118,31 +156,53 @@ func isConstantName(name string) bool { return name[0] >= 'A' && name[0] <= 'Z' 
 
 // assignment gives the value last assigned to the name at use, or else the first that is assigned later.
 func (f *File) assignment(use int) Expr {
-	if f.assigned == nil {
-		f.assigned = map[string][]int32{}
-		for i := range f.tokens {
-			if f.Is(i, "=") || f.Is(i, ":=") {
-				if name := f.Target(i); name != "" {
-					f.assigned[name] = append(f.assigned[name], int32(i))
-				}
-			}
-		}
+	f.findAssignments()
+	places := f.assigned[f.place(use)]
+	if len(places) == 0 && f.IsMember(use) {
+		// The members of an enum or a class are assigned by their bare names.
+		places = f.assigned[Variable{Name: f.Text(use)}]
 	}
-	places := f.assigned[f.Text(use)]
 	// A keyword argument such as name=name is not an assignment to itself.
 	at := sort.Search(len(places), func(n int) bool { return int(places[n]) >= use-1 })
-	if len(places) == 0 || int(places[max(at-1, 0)]) == use-1 {
+	if len(places) == 0 || int(places[max(at-1, 0)]) == use-1 || f.Origin(use) == Parameter {
 		return Expr{}
 	}
 	return f.ExprAt(int(places[max(at-1, 0)]) + 1)
 }
 
-// Target gives the name that the "=" at i assigns to, looking past a type annotation.
-func (f *File) Target(i int) string {
+// memberScope holds all members, whatever they are members of.
+const memberScope = -1
+
+// place is the Variable at i, or a member: a name after a dot, or a string in brackets.
+func (f *File) place(i int) Variable {
+	if f.IsMember(i) || f.IsText(i) {
+		return Variable{f.Value(i), memberScope}
+	}
+	return f.Variable(i)
+}
+
+func (f *File) findAssignments() {
+	if f.assigned != nil {
+		return
+	}
+	f.assigned, f.extended = map[Variable][]int32{}, map[Variable]bool{}
+	for i := range f.tokens {
+		if f.Is(i, "+=") {
+			f.extended[f.place(i-1)] = true
+		} else if f.Is(i, "=") || f.Is(i, ":=") {
+			if target := f.Target(i); target >= 0 {
+				f.assigned[f.place(target)] = append(f.assigned[f.place(target)], int32(i))
+			}
+		}
+	}
+}
+
+// Target gives the name or key that the "=" at i assigns to, looking past a type annotation. It is -1 for none.
+func (f *File) Target(i int) int {
 	for at, steps := i-1, 0; steps < 8 && at > 0 && !f.Is(at, ";") && !f.Is(at, "=") && f.Kind(at) != Open; at, steps = min(at, f.Pair(at))-1, steps+1 {
-		declared := f.Is(at-2, "const") || f.Is(at-2, "let") || f.Language == Python && f.StartsLine(at-1)
+		declared := f.Is(at-2, "const") || f.Is(at-2, "let") || f.Language == Python && f.StartsLine(at-1) && !isKeyword(f.Text(at-1))
 		if f.Is(at, ":") && f.Kind(at-1) == Name && declared && !f.StartsLine(at+1) {
-			return f.Text(at - 1)
+			return at - 1
 		}
 		if f.StartsLine(at) {
 			break
@@ -150,9 +210,9 @@ func (f *File) Target(i int) string {
 	}
 	switch keyword := f.Language == Python && (f.Is(i-2, "(") || f.Is(i-2, ",")); {
 	case f.Kind(i-1) == Name && !keyword:
-		return f.Text(i - 1)
+		return i - 1
 	case f.Is(i-1, "]") && f.Kind(i-2) == String && f.Is(i-3, "["):
-		return f.Value(i - 2)
+		return i - 2
 	}
-	return ""
+	return -1
 }

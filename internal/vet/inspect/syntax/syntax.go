@@ -1,7 +1,7 @@
-// Package syntax parses JavaScript, TypeScript, Python and Go as far as inspection needs: into
-// tokens nested by their brackets, from which calls, literals and assignments are read on demand.
+// Package syntax parses JavaScript, TypeScript, JSX, Python and Go as far as inspection needs: into tokens
+// nested by their brackets and linked to their declarations, from which calls and literals are read on demand.
 // Comments are gone and strings are decoded, so neither can pass for code. One tree for all the
-// languages keeps exact lines in TypeScript, and costs 16 bytes a token in a large bundle.
+// languages keeps exact lines in TypeScript, and costs 20 bytes a token in a large bundle.
 package syntax
 
 import (
@@ -23,7 +23,7 @@ const (
 // Kind classifies a token.
 type Kind uint8
 
-// The kinds of token. A template or f-string with holes is a TextOpen, a TextPart between holes, and a TextClose.
+// The kinds of token. A template, f-string or JSX element with holes is a TextOpen, a TextPart between holes, and a TextClose.
 const (
 	None Kind = iota
 	Name
@@ -66,15 +66,23 @@ type File struct {
 	open     []int32
 	newLine  bool
 	newlines []uint32
-	assigned map[string][]int32
+	names
+	// assigned holds the "=" tokens of each variable, and extended those that "+=" changes.
+	assigned map[Variable][]int32
+	extended map[Variable]bool
 }
 
 // Parse reads source, which must be under 4 GiB.
-func Parse(language Language, source []byte) *File {
+func Parse(language Language, source []byte) *File { return read(language, source, false) }
+
+// ParseJSX reads JavaScript or TypeScript in which a "<" may start an element.
+func ParseJSX(source []byte) *File { return read(JavaScript, source, true) }
+
+func read(language Language, source []byte, jsx bool) *File {
 	f := &File{Language: language, source: string(source) + padding, tokens: make([]token, 0, min(len(source)/6, maxTokens)), newLine: true}
 	switch language {
 	case JavaScript:
-		f.lexJavaScript()
+		f.lexJavaScript(jsx)
 	case Python:
 		f.lexPython()
 	case Go:
@@ -130,7 +138,14 @@ func (f *File) misplaced(i int) bool {
 	if f.Is(i-1, "=") {
 		return f.Is(i, ";") || f.Is(i, "=")
 	}
-	return f.Language != Go && f.Kind(i) == Name && f.Kind(i-1) == Name && !isKeyword(f.Text(i-1)) && !isKeyword(f.Text(i))
+	if f.Language == Go || f.Kind(i) != Name || f.Kind(i-1) != Name || isKeyword(f.Text(i-1)) || isKeyword(f.Text(i)) {
+		return false
+	}
+	decorator := i - 1
+	for f.IsMember(decorator) {
+		decorator -= 2
+	}
+	return !f.Is(decorator-1, "@")
 }
 
 func isKeyword(word string) bool {
@@ -140,7 +155,7 @@ func isKeyword(word string) bool {
 		"break", "continue", "if", "for", "while", "with", "using", "accessor", "type", "interface", "enum", "namespace", "module",
 		"declare", "abstract", "implements", "public", "private", "protected", "readonly", "override", "keyof", "infer", "is",
 		"asserts", "satisfies", "unique", "out", "def", "elif", "not", "and", "or", "lambda", "raise", "except", "assert", "del",
-		"global", "nonlocal", "match", "print", "exec", "lazy":
+		"global", "nonlocal", "try", "finally", "match", "print", "exec", "lazy":
 		return true
 	}
 	return false

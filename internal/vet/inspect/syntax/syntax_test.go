@@ -29,6 +29,17 @@ func TestBrokenOnlyWhenBroken(t *testing.T) {
 	}
 }
 
+func TestJSX(t *testing.T) {
+	for source, valid := range map[string]bool{
+		"a = <p>it's {b < c ? <i/> : '}'}</p> / 2": true, "f = <T extends U>(x: T) => x; g = a < b && c > d": true,
+		"a = <p q>open": false, "a = <p>{b</p>": false, "a = <p q='>": false,
+	} {
+		if err := ParseJSX([]byte(source)).Err; (err == nil) != valid {
+			t.Errorf("%s: %v", source, err)
+		}
+	}
+}
+
 func TestStringsSurviveQuoting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.String().Draw(t, "text") + rapid.SampledFrom([]string{"", "\a"}).Draw(t, "bell")

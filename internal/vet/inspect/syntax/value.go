@@ -107,7 +107,9 @@ func (v *evaluation) term(e Expr, depth int) {
 	case depth > 8 || v.Len() > maxText || v.steps >= maxSteps:
 		v.unknown()
 	case resolved != e:
-		v.text(resolved, depth+1)
+		if v.text(resolved, depth+1); f.extended[f.place(e.To-1)] {
+			v.unknown()
+		}
 	case f.IsText(e.From):
 		v.literals(e, depth)
 	case f.Is(e.From, "(") && f.After(e.From) == e.To:
