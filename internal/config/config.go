@@ -62,7 +62,7 @@ func Load(from Sources) (Settings, error) {
 		value, origin := os.Getenv(v.name), "the environment"
 		if value == "" {
 			value, origin = file[v.name], path
-			if value != "" && v.ownerOnly && from.EnvFile == "" && value != "off" {
+			if value != "" && v.ownerOnly && from.EnvFile == "" && (v.name != "CORDON_OSV_URL" || value != "off") {
 				s.Notices = append(s.Notices, fmt.Sprintf("%s in .env is ignored: use --env-file or the environment for URLs and folders", v.name))
 				continue
 			}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -57,6 +58,30 @@ func TestADotEnvBesideAScriptTargetIsIgnored(t *testing.T) {
 	}
 }
 
+func TestDotEnvCanSwitchOffLookUpsButNameNoFolderOff(t *testing.T) {
+	inFolderWith(t, "CORDON_HOME=off\nCORDON_OSV_DB=off\nCORDON_VAULT_KEY_FILE=off\nCORDON_OSV_URL=off\n")
+	s, err := Load(Sources{DotEnv: true})
+	if err != nil || strings.HasSuffix(s.StateDir, "off") || s.OSVDB+s.VaultKey+s.OSVURL != "" || len(s.Notices) != 3 {
+		t.Errorf("%+v, %v", s, err)
+	}
+}
+
+func TestPathsHoldInAnyFolder(t *testing.T) {
+	inFolderWith(t, "CORDON_HOME=~/state\nCORDON_VAULT_KEY_FILE=my.key\n")
+	t.Setenv("HOME", "/home/ana")
+	here, _ := os.Getwd()
+	if s, err := Load(Sources{EnvFile: ".env"}); err != nil || s.StateDir != "/home/ana/state" || s.VaultKey != here+"/my.key" {
+		t.Errorf("%+v, %v", s, err)
+	}
+}
+
+func TestAQuotedValueMaySpanLines(t *testing.T) {
+	values, err := ParseEnv("KEY=\"-----BEGIN\r\nabc==\r\n-----END\"\r\nOPEN=\"a\nLAST=\"b\"\n")
+	if want := map[string]string{"KEY": "-----BEGIN\nabc==\n-----END", "OPEN": `"a`, "LAST": "b"}; err != nil || !maps.Equal(values, want) {
+		t.Errorf("%q, %v", values, err)
+	}
+}
+
 func TestABadSettingIsNamed(t *testing.T) {
 	inFolderWith(t, "CONTAINER_MEMORY_LIMIT=lots\n")
 	if _, err := Load(Sources{DotEnv: true}); err == nil || !strings.Contains(err.Error(), `CONTAINER_MEMORY_LIMIT="lots" in .env`) {
@@ -79,7 +104,7 @@ func FuzzParseEnv(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		values, _ := ParseEnv(text)
 		for name, value := range values {
-			if name == "" || strings.ContainsAny(name+value, "\r\n") {
+			if name == "" || strings.ContainsAny(name, "\r\n") || strings.Contains(value, "\r") {
 				t.Errorf("%q=%q", name, value)
 			}
 		}

@@ -71,12 +71,15 @@ func readEnvFile(path string) (map[string]string, error) {
 func ParseEnv(text string) (map[string]string, error) {
 	values := map[string]string{}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text)
-	for i, line := range strings.Split(text, "\n") {
-		line = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line), "export "))
+	lines := strings.Split(text, "\n")
+	for i := 0; i < len(lines); i++ {
+		line := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(lines[i]), "export "))
 		name, value, found := strings.Cut(line, "=")
 		name = strings.TrimSpace(name)
 		if found && name != "" && !strings.ContainsAny(name, "# \t:") {
-			values[name] = unquote(strings.TrimSpace(value))
+			value = strings.TrimSpace(value)
+			more := continuation(value, lines[i+1:])
+			values[name], i = unquote(strings.Join(append([]string{value}, more...), "\n")), i+len(more)
 			continue
 		}
 		for _, v := range variables {
@@ -86,6 +89,23 @@ func ParseEnv(text string) (map[string]string, error) {
 		}
 	}
 	return values, nil
+}
+
+// continuation gives the further lines of a quoted value, such as a private key. A quote that was
+// only left open takes none.
+func continuation(value string, next []string) []string {
+	if value == "" || value[0] != '"' && value[0] != '\'' || strings.Contains(value[1:], value[:1]) {
+		return nil
+	}
+	for i, line := range next {
+		if _, after, closed := strings.Cut(line, value[:1]); closed {
+			if strings.TrimSpace(after) != "" {
+				return nil
+			}
+			return next[:i+1]
+		}
+	}
+	return nil
 }
 
 func unquote(value string) string {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,16 +25,16 @@ const (
 
 var variables = []variable{
 	{"CORDON_HOME", "a folder", true, func(s *Settings, v string) bool {
-		home, err := filepath.Abs(v)
-		s.StateDir, s.CacheDir = home, filepath.Join(home, "cache")
-		return err == nil
+		ok := setPath(&s.StateDir, v)
+		s.CacheDir = filepath.Join(s.StateDir, "cache")
+		return ok
 	}},
 	{"CORDON_OSV_URL", wantURL + ", or off", true, func(s *Settings, v string) bool {
 		s.OSVURL = ""
 		return strings.EqualFold(v, "off") || setURL(&s.OSVURL, v)
 	}},
-	{"CORDON_OSV_DB", "a folder", true, func(s *Settings, v string) bool { s.OSVDB = v; return true }},
-	{"CORDON_VAULT_KEY_FILE", "a file", true, func(s *Settings, v string) bool { s.VaultKey = v; return true }},
+	{"CORDON_OSV_DB", "a folder", true, func(s *Settings, v string) bool { return setPath(&s.OSVDB, v) }},
+	{"CORDON_VAULT_KEY_FILE", "a file", true, func(s *Settings, v string) bool { return setPath(&s.VaultKey, v) }},
 	{"CONTAINER_RUNTIME", "runsc or docker", false, func(s *Settings, v string) bool {
 		s.Runtime = strings.ToLower(v)
 		return s.Runtime == "runsc" || s.Runtime == "docker"
@@ -83,6 +84,20 @@ func setCount(to *int, value string) bool {
 	n, err := strconv.Atoi(value)
 	*to = n
 	return err == nil && n >= 0 && n <= 1000
+}
+
+// setPath knows "~", which no shell has expanded in a file, and gives a path that holds in any working folder.
+func setPath(to *string, value string) bool {
+	if rest, found := strings.CutPrefix(value, "~/"); found {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return false
+		}
+		value = filepath.Join(home, rest)
+	}
+	path, err := filepath.Abs(value)
+	*to = path
+	return err == nil
 }
 
 func setURL(to *string, value string) bool {
