@@ -67,7 +67,7 @@ func ArgumentKeys(args []string) (keys []Key) {
 			keys = append(keys, ArgumentKeys(splitLine(arg))...)
 			continue
 		}
-		if before, after, found := strings.Cut(arg, "="); found && strings.Trim(after, "=") != "" && !strings.ContainsAny(before, "/:{ ") {
+		if before, after, found := strings.Cut(arg, "="); found && strings.Trim(after, "=") != "" && !strings.ContainsAny(before, "/:{ ") && !isConnection(before, arg) {
 			name, value = before, after
 		} else if before, after, found := strings.Cut(arg, ":"); found && (name == "--header" || name == "-H") {
 			name, value = before, strings.TrimSpace(after)
@@ -79,7 +79,7 @@ func ArgumentKeys(args []string) (keys []Key) {
 			}
 		case strings.HasPrefix(value, "{"):
 			keys = append(keys, jsonKeys(value)...)
-		case strings.Contains(value, "://") && IsKey(name, value):
+		case (strings.Contains(value, "://") || secret.Password(value) != "") && IsKey(name, value):
 			keys = append(keys, Key{"DATABASE_URL", value, "argument"})
 		// A package, an image or a commit may look as random as a key.
 		case IsKey(name, value) && (secret.NamesSecret(name) || !strings.ContainsAny(value, "/:@#") && !strings.HasPrefix(value, "-")):
@@ -90,6 +90,11 @@ func ArgumentKeys(args []string) (keys []Key) {
 		}
 	}
 	return keys
+}
+
+// isConnection tells host=a password=b, which is one value, from NAME=VALUE.
+func isConnection(name, arg string) bool {
+	return name != VariableName(name) && secret.Password(arg) != ""
 }
 
 func jsonKeys(text string) (keys []Key) {

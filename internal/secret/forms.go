@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/pem"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -85,9 +84,8 @@ func tellingBytes(value string) (telling []bool, need int) {
 			telling[i] = true
 		}
 	}
-	if password := urlPassword(value); len(password) >= gram {
-		end := strings.LastIndex(value, password+"@") + len(password)
-		mark(end-len(password), end)
+	if from, to := findPassword(value); to-from >= gram {
+		mark(from, to)
 	} else {
 		for from, to := range runs([]byte(value), isBase64, 16) {
 			if run := value[from:to]; !strings.HasPrefix(run, "eyJ") && looksRandom(run) {
@@ -106,20 +104,6 @@ func tellingBytes(value string) (telling []bool, need int) {
 		return telling, len(value)
 	}
 	return telling, min(need, enough)
-}
-
-// urlPassword is the password of a URL, as written.
-func urlPassword(value string) string {
-	u, err := url.Parse(value)
-	if err != nil || u.User == nil {
-		return ""
-	}
-	_, rest, _ := strings.Cut(value, "://")
-	if end := strings.IndexAny(rest, "/?#"); end >= 0 {
-		rest = rest[:end]
-	}
-	_, password, _ := strings.Cut(rest[:max(0, strings.LastIndexByte(rest, '@'))], ":")
-	return password
 }
 
 // looksRandom tells keys from words and paths by how often the kind of character changes.

@@ -190,7 +190,7 @@ func lastWord(words string) string {
 // LooksSecret guesses whether a setting is a credential, from its name (which may be empty) or its value.
 func LooksSecret(name, value string) bool {
 	switch {
-	case strings.Contains(value, "PRIVATE KEY-----"), urlPassword(value) != "":
+	case strings.Contains(value, "PRIVATE KEY-----"), Password(value) != "":
 		return true
 	case len(value) < MinRedacted, looksLikePath(value):
 		return false

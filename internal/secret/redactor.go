@@ -40,7 +40,7 @@ type pattern struct{ text, with []byte }
 // NewRedactor returns a Redactor that knows no value yet.
 func NewRedactor() *Redactor { return &Redactor{} }
 
-// Add makes value known. The password in a URL and the lines of a key are also redacted on their own.
+// Add makes value known. The password in a connection string and the lines of a key are also redacted on their own.
 func (r *Redactor) Add(name, value string) { r.Swap(name, value, "") }
 
 // Swap is Add, except that standIn takes the place of value wherever that appears as text.
@@ -81,7 +81,7 @@ func markerRune(r rune) rune {
 }
 
 func partsOf(value string) []string {
-	parts := []string{value, strings.TrimSpace(value), urlPassword(value)}
+	parts := []string{value, strings.TrimSpace(value), Password(value)}
 	if scheme, token, ok := strings.Cut(value, " "); ok && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
 		parts = append(parts, token)
 	}

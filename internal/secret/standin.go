@@ -40,8 +40,8 @@ func StandIn(name, like string, rng *rand.Rand) string {
 	if like == "" {
 		return fill(shapeFor(name), rng)
 	}
-	if password := urlPassword(like); password != "" {
-		return strings.Replace(like, ":"+password+"@", fill(":{b24}@", rng), 1)
+	if from, to := findPassword(like); to > from {
+		return like[:from] + fill("{b24}", rng) + like[to:]
 	}
 	if u, err := url.Parse(like); err == nil && u.Host != "" && u.User == nil {
 		return imitateURL(u, rng)

@@ -163,7 +163,7 @@ func (p *proposal) settleSecrets(own []string) {
 		seen := len(rule.Hosts)+len(rule.Proposed) > 0
 		switch {
 		// Only an HTTP sign-in can have its stand-in swapped on the way out.
-		case strings.Contains(p.secrets[name], "://"), strings.Contains(p.secrets[name], "PRIVATE KEY"), strings.HasPrefix(name, "AWS_"),
+		case strings.Contains(p.secrets[name], "://"), secret.Password(p.secrets[name]) != "", strings.Contains(p.secrets[name], "PRIVATE KEY"), strings.HasPrefix(name, "AWS_"),
 			!seen && audit.Mentions(name, "password pgpassword pass passwd pwd passphrase"), p.secrets[name] == "" && !secret.NamesSecret(name):
 			rule.Real, rule.Hosts, rule.Proposed, rule.In = true, nil, nil, nil
 		case seen:
