@@ -16,7 +16,8 @@ type files = sourcetest.Files
 func useHome(t *testing.T, content files) string {
 	home := content.Folder(t)
 	t.Setenv("HOME", home)
-	for _, name := range []string{"XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"} {
+	for _, name := range strings.Fields(`XDG_CONFIG_HOME CODEX_HOME CLAUDE_CONFIG_DIR COPILOT_HOME GEMINI_CLI_HOME
+		CLINE_DIR CLINE_DATA_DIR CLINE_MCP_SETTINGS_PATH OPENCODE_CONFIG OPENCODE_CONFIG_DIR`) {
 		t.Setenv(name, "")
 	}
 	return home
@@ -56,6 +57,60 @@ func TestEveryClientsUserAndProjectFilesAreFound(t *testing.T) {
 	}
 }
 
+func TestFilesOfOtherEditionsAndSystemsAreFound(t *testing.T) {
+	const entry = `{"mcpServers": {"a": {"command": "x"}}}`
+	content := files{}
+	for _, name := range []string{
+		"AppData/Roaming/Claude/claude_desktop_config.json", "AppData/Local/Packages/Claude_a1/LocalCache/Roaming/Claude/claude_desktop_config.json",
+		".claude/plugins/cache/market/plugin/1.0.0/.mcp.json", ".copilot/mcp-config.json", ".config/devin/mcp_config.json", "app/.devin/mcp_config.local.json",
+		"moved/.gemini/settings.json", "moved/data/settings/cline_mcp_settings.json", "moved/custom.json",
+	} {
+		content[name] = entry
+	}
+	home := useHome(t, content)
+	t.Setenv("GEMINI_CLI_HOME", home+"/moved")
+	t.Setenv("CLINE_DIR", home+"/moved")
+	t.Setenv("OPENCODE_CONFIG", home+"/moved/custom.json")
+	for _, c := range Find(home + "/app") {
+		delete(content, strings.TrimPrefix(c.Path, home+"/"))
+	}
+	if len(content) > 0 {
+		t.Errorf("not found: %v", content)
+	}
+}
+
+func TestVariablesFromOutsideTheEntry(t *testing.T) {
+	useHome(t, files{"a.env": "A=file\nB=file", "s/a.js": "", "s/a.py": "", "s/.env": "C=near"})
+	t.Setenv("MY_TOKEN", "never-expanded")
+	for entry, want := range map[string]string{
+		`"command": "docker run -it --sysctl a=1 -e A=flag --env-file ~/a.env x"`:       "map[A:flag B:file]",
+		`"command": "node --env-file=~/a.env ~/s/a.js", "env": {"B": "entry"}`:          "map[A:file B:entry]",
+		`"command": "uv run --directory ~/s --env-file .env a.py"`:                      "map[C:near]",
+		`"command": "npx a", "envFile": "~/a.env", "env_vars": ["MY_TOKEN", "NO_SUCH"]`: "map[A:file B:file MY_TOKEN:${MY_TOKEN}]",
+	} {
+		if p, err := readEntry(t, entry).Program(); err != nil || fmt.Sprint(p.Env) != want {
+			t.Errorf("%s: got %v, %v", entry, p.Env, err)
+		}
+	}
+}
+
+func TestAPackageIsNotTakenFromAnotherRegistry(t *testing.T) {
+	useHome(t, files{})
+	t.Setenv("npm_config_registry", "https://known.example/")
+	t.Setenv("NPM_CONFIG_REGISTRY", "")
+	t.Setenv("PIP_EXTRA_INDEX_URL", "https://known.example")
+	for _, entry := range []string{
+		`"command": "npx --registry URL a"`, `"command": "npx a", "env": {"npm_config_registry": "URL"}`,
+		`"command": "uvx --index own=URL a"`, `"command": "uv run --extra-index-url URL --with a a"`,
+	} {
+		_, known := readEntry(t, strings.Replace(entry, "URL", "https://known.example", 1)).Program()
+		_, other := readEntry(t, strings.Replace(entry, "URL", "https://me:hunter2@other.example", 1)).Program()
+		if known != nil || !strings.Contains(fmt.Sprint(other), "comes from https://other.example,") {
+			t.Errorf("%s: got %v and %v", entry, known, other)
+		}
+	}
+}
+
 func readEntry(t *testing.T, entry string) *Server {
 	c := Read(File{Path: files{"mcp.json": `{"mcpServers": {"a": {` + entry + `}}}`}.Folder(t) + "/mcp.json"})
 	if c.Err != nil {
@@ -84,13 +139,16 @@ func TestWhatAnEntryRuns(t *testing.T) {
 		`"command": "uv run --directory ${HOME}/$WHERE tool --key=${MY_TOKEN}"`:              `~/py tool ["--key=${MY_TOKEN}"]`,
 		`"command": "node", "args": ["--no-warnings", "~/my servers/a.js", 8080]`:            `~/my servers/a.js  ["8080"]`,
 		`"command": "sh", "args": ["-c", "cd ~/py && A=1 python3 -m pkg"]`:                   `~/py python3 -m pkg []`,
-		`"command": "~/bin/b"`:                                                 `npm:@a/b@1.0.0 ./dist/x.js []`,
-		`"command": "$HOME/env/bin/tool"`:                                      `pypi:my-tool==2.0 tool []`,
-		`"command": "~/env/bin/python", "args": ["-m", "my_tool"]`:             `pypi:my-tool==2.0 python3 -m my_tool []`,
-		`"command": "docker run -i --rm -e K -v /a:/b r.example:5000/x stdio"`: `oci:r.example:5000/x  ["stdio"] unpinned`,
-		`"url": "https://a.example/mcp"`:                                       `https://a.example/mcp  []`,
-		`"command": "sh", "args": ["-c", "cat x | node a.js"]`:                 `its shell line does more than start one program`,
-		`"command": "node", "args": ["~/gone.js"]`:                             `~/gone.js does not exist`,
+		`"command": "~/bin/b"`:                                                  `npm:@a/b@1.0.0 ./dist/x.js []`,
+		`"command": "$HOME/env/bin/tool"`:                                       `pypi:my-tool==2.0 tool []`,
+		`"command": "~/env/bin/python", "args": ["-m", "my_tool"]`:              `pypi:my-tool==2.0 python3 -m my_tool []`,
+		`"command": "docker run -i --rm -e K -v /a:/b r.example:5000/x stdio"`:  `oci:r.example:5000/x  ["stdio"] unpinned`,
+		`"url": "https://a.example/mcp"`:                                        `https://a.example/mcp  []`,
+		`"command": "sh", "args": ["-c", "cat x | node a.js"]`:                  `its shell line does more than start one program`,
+		`"command": "node", "args": ["~/gone.js"]`:                              `~/gone.js does not exist`,
+		`"transport": {"type": "stdio", "command": "npx", "args": ["a@1.0.0"]}`: `npm:a@1.0.0  []`,
+		`"transport": {"type": "sse", "url": "https://a.example/sse"}`:          `https://a.example/sse  []`,
+		`"command": "docker run -i --memory-swap 1g --init x:1"`:                `oci:x:1  []`,
 		`"args": ["x"]`: `it has no command and no URL`,
 	} {
 		p, err := readEntry(t, entry).Program()
@@ -110,12 +168,13 @@ func TestWhatAnEntryRuns(t *testing.T) {
 func TestPlainKeysAreFoundAndHidden(t *testing.T) {
 	const key = "k8fK2mQ7xLp4Zr9TbVw3Nq5Hc1Ys6Jd0"
 	for entry, want := range map[string]string{
-		`"command": "x", "env": {"A_TOKEN": "KEY", "B_TOKEN": "${env:B}", "MODE": "fast", "DB_PASSWORD": "pw"}`: "[A_TOKEN DB_PASSWORD]",
-		`"command": "x --api-key KEY --port 80 @a/b@1.0.0"`:                                                     "[API_KEY]",
-		`"command": "docker", "args": ["-e", "A_TOKEN=KEY", "postgres://me:KEY@db/x"]`:                          "[A_TOKEN DATABASE_URL]",
-		`"command": "x", "args": ["--header", "Authorization: Bearer KEY", "--config", "{\"apiKey\":\"KEY\"}"]`: "[AUTHORIZATION APIKEY]",
-		`"command": "sh", "args": ["-c", "A_TOKEN=KEY x"]`:                                                      "[A_TOKEN]",
-		`"url": "https://a.example/KEY/mcp?api_key=KEY&v=2", "headers": {"X-Api-Key": "KEY"}`:                   "[X_API_KEY API_KEY URL_TOKEN]",
+		`"command": "x", "env": {"A_TOKEN": "KEY", "B_TOKEN": "${env:B}", "MODE": "fast", "DB_PASSWORD": "pw"}`:    "[A_TOKEN DB_PASSWORD]",
+		`"command": "x --api-key KEY --port 80 @a/b@1.0.0"`:                                                        "[API_KEY]",
+		`"command": "docker", "args": ["-e", "A_TOKEN=KEY", "postgres://me:KEY@db/x"]`:                             "[A_TOKEN DATABASE_URL]",
+		`"command": "x", "args": ["--header", "Authorization: Bearer KEY", "--config", "{\"apiKey\":\"KEY\"}"]`:    "[AUTHORIZATION APIKEY]",
+		`"command": "x", "args": ["host=db password=KEY", "--db=Server=db;Pwd=KEY"], "env": {"DB": "a=b;Pwd=KEY"}`: "[DB DATABASE_URL DATABASE_URL]",
+		`"command": "sh", "args": ["-c", "A_TOKEN=KEY x"]`:                                                         "[A_TOKEN]",
+		`"url": "https://a.example/KEY/mcp?api_key=KEY&v=2", "headers": {"X-Api-Key": "KEY"}`:                      "[X_API_KEY API_KEY URL_TOKEN]",
 	} {
 		s := readEntry(t, strings.ReplaceAll(entry, `KEY`, key))
 		var names []string

@@ -37,6 +37,8 @@ type Server struct {
 	Command string
 	Args    []string
 	Env     map[string]string
+	// Inherited names the user's variables that the client passes on.
+	Inherited []string
 	// Dir is its working folder, and EnvFile a file of further variables.
 	Dir, EnvFile string
 	URL          string
@@ -107,7 +109,7 @@ func (c *Config) readServers() {
 func isEntry(v *document.Value) bool {
 	return slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl"}, func(key string) bool {
 		return v.Get(key) != nil && !v.Get(key).Is(document.Table)
-	}) || v.Get("command", "path") != nil
+	}) || v.Get("command", "path") != nil || v.Get("transport", "command") != nil || v.Get("transport", "url") != nil
 }
 
 // isRemark knows the keys with which people write comments in plain JSON.
@@ -120,6 +122,8 @@ func Fields(entry *document.Value) (command, args, env []string) {
 	switch {
 	case entry.Get("command").Is(document.Table):
 		return []string{"command", "path"}, []string{"command", "args"}, []string{"command", "env"}
+	case entry.Get("transport", "command") != nil || entry.Get("transport", "url") != nil:
+		return []string{"transport", "command"}, []string{"transport", "args"}, []string{"transport", "env"}
 	case entry.Get("environment") != nil:
 		return []string{"command"}, []string{"args"}, []string{"environment"}
 	}
@@ -128,11 +132,15 @@ func Fields(entry *document.Value) (command, args, env []string) {
 
 func (c *Config) readServer(keys []string, entry *document.Value) *Server {
 	commandKeys, argsKeys, envKeys := Fields(entry)
+	how := entry
+	if commandKeys[0] == "transport" {
+		how = entry.Get("transport")
+	}
 	s := &Server{
 		Config: c, Name: keys[len(keys)-1], Keys: keys, Line: c.Document.Line(entry), Project: c.Project,
-		Env: table(entry.Get(envKeys...)), Headers: table(cmp.Or(entry.Get("headers"), entry.Get("http_headers"))),
-		Dir: entry.Get("cwd").String(), EnvFile: entry.Get("envFile").String(),
-		URL:      cmp.Or(entry.Get("httpUrl").String(), entry.Get("serverUrl").String(), entry.Get("url").String()),
+		Env: table(entry.Get(envKeys...)), Inherited: entry.Get("env_vars").Strings(), Headers: table(cmp.Or(how.Get("headers"), how.Get("http_headers"))),
+		Dir: how.Get("cwd").String(), EnvFile: how.Get("envFile").String(),
+		URL:      cmp.Or(how.Get("httpUrl").String(), how.Get("serverUrl").String(), how.Get("url").String()),
 		Disabled: entry.Get("disabled").String() == "true" || entry.Get("enabled").String() == "false",
 	}
 	if keys[0] == "projects" && len(keys) == 4 {

@@ -3,7 +3,6 @@ package clients
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path"
@@ -13,6 +12,7 @@ import (
 
 	"cordon/internal/config"
 	"cordon/internal/safetext"
+	"cordon/internal/source/cache"
 )
 
 // A Program is what an entry runs, in cordon's own terms. It may hold real keys and references.
@@ -54,21 +54,43 @@ func (s *Server) Program() (Program, error) {
 		p.Target = s.Expand(s.URL)
 		return p, nil
 	}
-	// A project's config may not point at the user's other files.
-	if file := s.Path(s.EnvFile); s.EnvFile != "" && (s.Config.Project == "" || config.Inside(s.Config.Project, file)) && isFile(file) {
-		text, _ := safetext.ReadFile(file, 1<<20)
-		fromFile, _ := config.ParseEnv(string(text))
-		maps.Copy(p.Env, fromFile)
-	}
 	for name, value := range s.Env {
 		p.Env[name] = s.expandUnlessKey(name, value)
 	}
+	for _, name := range s.Inherited {
+		if _, set := p.Env[name]; !set && os.Getenv(name) != "" {
+			p.Env[name] = s.Expand("${" + name + "}")
+		}
+	}
+	s.addEnvFiles(&p, s.EnvFile)
 	var words []string
 	for _, word := range append([]string{s.Command}, s.Args...) {
 		words = append(words, s.expandUnlessKey("", word))
 	}
 	err := s.read(&p, words)
 	return p, err
+}
+
+// addEnvFiles adds the variables that are not set yet, those of the last file first.
+func (s *Server) addEnvFiles(p *Program, files ...string) {
+	for _, file := range slices.Backward(files) {
+		// A project's config may not point at the user's other files.
+		if file = s.Path(file); !isFile(file) || s.Config.Project != "" && !config.Inside(s.Config.Project, file) {
+			continue
+		}
+		text, _ := safetext.ReadFile(file, 1<<20)
+		values, _ := config.ParseEnv(string(text))
+		for name, value := range values {
+			if _, set := p.Env[name]; !set {
+				p.Env[name] = value
+			}
+		}
+	}
+}
+
+// otherRegistry is the error for a package that cordon would take from elsewhere, where its name may be a stranger's.
+func otherRegistry(address, variable string) error {
+	return fmt.Errorf("its package comes from %s, which cordon does not use; set %s to that address", cache.Shown(address), variable)
 }
 
 func (s *Server) expandUnlessKey(name, value string) string {
@@ -133,13 +155,17 @@ func (s *Server) readFile(p *Program, file string, args []string) error {
 
 // flags parts the leading options from the rest. Those in valued take the next word as their value.
 func flags(args []string, valued string) (options map[string][]string, rest []string) {
+	return flagsFunc(args, func(name string) bool { return slices.Contains(strings.Fields(valued), name) })
+}
+
+func flagsFunc(args []string, valued func(name string) bool) (options map[string][]string, rest []string) {
 	options = map[string][]string{}
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
 		name, value, joined := strings.Cut(args[0], "=")
 		if args = args[1:]; name == "--" {
 			break
 		}
-		if !joined && len(args) > 0 && slices.Contains(strings.Fields(valued), name) {
+		if !joined && len(args) > 0 && valued(name) {
 			value, args = args[0], args[1:]
 		}
 		options[name] = append(options[name], value)

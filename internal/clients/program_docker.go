@@ -6,9 +6,16 @@ import (
 	"strings"
 )
 
-const dockerValued = "-e --env --env-file -v --volume --mount --name --network --net -p --publish -u --user -w --workdir --entrypoint --platform --pull " +
-	"-m --memory --cpus --add-host --cap-add --cap-drop --security-opt -l --label -h --hostname --device --dns --tmpfs --shm-size --gpus --log-driver --log-opt " +
-	"--restart --pids-limit --ulimit --group-add --ipc --pid --runtime --userns --volumes-from --expose --stop-signal --stop-timeout -a --attach --link"
+// dockerSwitches are the few long options of "run" that take no value.
+const dockerSwitches = "--rm --interactive --tty --detach --init --privileged --read-only --publish-all --no-healthcheck --sig-proxy --oom-kill-disable " +
+	"--quiet --disable-content-trust --use-api-socket --replace --rmi --no-hosts --env-host --http-proxy --read-only-tmpfs --tls-verify --unsetenv-all"
+
+func dockerValued(name string) bool {
+	if strings.HasPrefix(name, "--") {
+		return !slices.Contains(strings.Fields(dockerSwitches), name)
+	}
+	return len(name) == 2 && !strings.Contains("itdPq", name[1:])
+}
 
 func readDocker(s *Server, p *Program, program string, args []string) error {
 	_, rest := flags(args, "-H --host --context -c --config")
@@ -18,7 +25,7 @@ func readDocker(s *Server, p *Program, program string, args []string) error {
 	if len(rest) == 0 || rest[0] != "run" {
 		return errors.New("only \"" + program + " run\" names an image")
 	}
-	options, rest := flags(rest[1:], dockerValued)
+	options, rest := flagsFunc(rest[1:], dockerValued)
 	if len(rest) == 0 {
 		return errors.New("it names no image")
 	}
@@ -34,6 +41,7 @@ func readDocker(s *Server, p *Program, program string, args []string) error {
 		}
 		p.Env[name] = value
 	}
+	s.addEnvFiles(p, options["--env-file"]...)
 	for _, volume := range slices.Concat(options["-v"], options["--volume"]) {
 		p.Volumes = append(p.Volumes, s.Expand(volume))
 	}

@@ -40,6 +40,10 @@ func readNpx(s *Server, p *Program, _ string, args []string) error {
 	case version == "" && s.Project != "" && isFile(filepath.Join(s.Project, "node_modules", ".bin", name)):
 		return s.readFile(p, filepath.Join(s.Project, "node_modules", ".bin", name), p.Args)
 	default:
+		address := cmp.Or(first(options, "--registry"), p.Env["npm_config_registry"], p.Env["NPM_CONFIG_REGISTRY"])
+		if address != "" && !npm.NewRegistry().StandsFor(address, name) {
+			return otherRegistry(address, "NPM_CONFIG_REGISTRY")
+		}
 		p.Target, p.Unpinned = "npm:"+spec, !isExact(version)
 	}
 	return nil
@@ -54,7 +58,7 @@ func isExact(version string) bool {
 
 // readNodeTool reads npm, pnpm, yarn and bun, which either fetch a package or run a project's script.
 func readNodeTool(s *Server, p *Program, program string, args []string) error {
-	const valued = "--prefix --dir -C --cwd --package -p --loglevel"
+	const valued = "--prefix --dir -C --cwd --package -p --loglevel --registry"
 	options, rest := flags(args, valued)
 	if len(rest) > 0 && slices.Contains([]string{"dlx", "exec", "x"}, rest[0]) {
 		return readNpx(s, p, program, slices.Concat(args[:len(args)-len(rest)], rest[1:]))
@@ -77,10 +81,11 @@ func readNodeTool(s *Server, p *Program, program string, args []string) error {
 }
 
 func readNode(s *Server, p *Program, program string, args []string) error {
-	options, rest := flags(args, "-r --require --import --loader --env-file --conditions -C -e --eval --tsconfig")
+	options, rest := flags(args, "-r --require --import --loader --env-file --env-file-if-exists --conditions -C -e --eval --tsconfig")
 	if len(rest) == 0 || first(options, "-e", "--eval") != "" {
 		return fmt.Errorf("%s is given no script file", program)
 	}
+	s.addEnvFiles(p, slices.Concat(options["--env-file"], options["--env-file-if-exists"])...)
 	file := s.Path(rest[0])
 	if !exists(file) && exists(file+".js") {
 		file += ".js"

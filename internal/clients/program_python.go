@@ -28,6 +28,7 @@ func readUvx(s *Server, p *Program, _ string, args []string) error {
 	if len(rest) == 0 {
 		return errors.New("it is given no package")
 	}
+	s.in(first(options, "--directory")).addEnvFiles(p, options["--env-file"]...)
 	spec := cmp.Or(first(options, "--from", "--spec"), rest[0])
 	if p.Args = rest[1:]; spec != rest[0] {
 		p.Command = quote(rest[0])
@@ -48,6 +49,22 @@ func readUvx(s *Server, p *Program, _ string, args []string) error {
 	}
 	p.Target = "pypi:" + wanted.Label() + wanted.Specifier
 	p.Unpinned = !strings.HasPrefix(wanted.Specifier, "==") || strings.Contains(wanted.Specifier, "*")
+	return checkIndexes(p, options)
+}
+
+func checkIndexes(p *Program, options map[string][]string) error {
+	named := slices.Concat(options["--index"], options["--default-index"], options["--index-url"], options["-i"], options["--extra-index-url"])
+	for _, variable := range []string{"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"} {
+		named = append(named, strings.Fields(p.Env[variable])...)
+	}
+	for _, address := range named {
+		if name, rest, found := strings.Cut(address, "="); found && !strings.Contains(name, "/") {
+			address = rest
+		}
+		if !pypi.NewIndex().StandsFor(address) {
+			return otherRegistry(address, "PIP_INDEX_URL or PIP_EXTRA_INDEX_URL")
+		}
+	}
 	return nil
 }
 
@@ -69,6 +86,7 @@ func readUv(s *Server, p *Program, program string, args []string) error {
 	more, rest := flags(rest[1:], uvValued)
 	maps.Copy(options, more)
 	s = s.in(first(options, "--directory", "--project"))
+	s.addEnvFiles(p, options["--env-file"]...)
 	switch {
 	case len(rest) == 0:
 		return errors.New("uv is given nothing to run")
@@ -83,7 +101,7 @@ func readUv(s *Server, p *Program, program string, args []string) error {
 		file, _, _ := strings.Cut(rest[2], ".py")
 		return s.readFile(p, s.Path(file+".py"), nil)
 	case !isFile(s.Path("pyproject.toml")) && first(options, "--with") != "":
-		return readUvx(s, p, program, append([]string{"--from", first(options, "--with")}, rest...))
+		return cmp.Or(readUvx(s, p, program, append([]string{"--from", first(options, "--with")}, rest...)), checkIndexes(p, options))
 	}
 	p.Command = quote(rest[0])
 	return s.readFile(p, s.Path("."), rest[1:])

@@ -41,6 +41,12 @@ func (r *Registry) Public(name string) bool {
 	return r.Address(name) == publicRegistry || r.Address(name) == r.Address("")
 }
 
+// StandsFor reports whether name comes from where npm would take it if it were given address as its registry.
+func (r *Registry) StandsFor(address, name string) bool {
+	address = cache.Shown(strings.TrimRight(address, "/"))
+	return address == publicRegistry || address == r.Address("") || r.Address(name) != r.Address("")
+}
+
 // A document is all that a registry says about one name.
 type document struct {
 	Tags     map[string]string          `json:"dist-tags"`

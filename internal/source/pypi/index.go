@@ -47,6 +47,12 @@ func (x *Index) Address() string {
 	return cache.Shown(x.indexes[0])
 }
 
+// StandsFor reports whether address is one of the indexes, or the public one that they mirror.
+func (x *Index) StandsFor(address string) bool {
+	address = cache.Shown(strings.TrimRight(address, "/"))
+	return address == publicIndex || slices.ContainsFunc(x.indexes, func(index string) bool { return cache.Shown(index) == address })
+}
+
 // Key tells apart settings that could give different files for one name.
 func (x *Index) Key() string { return cache.Key(slices.Concat(x.indexes, x.findLinks)...) }
 
