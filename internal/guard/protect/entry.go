@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"cordon/internal/config"
 	"cordon/internal/guard/registry"
 	"cordon/internal/vet/audit"
+	"cordon/internal/whole"
 )
 
 // runCommand is what a client runs. Clients pass on few variables, so it names cordon by its full
@@ -107,7 +109,7 @@ func rewrite(ctx context.Context, r *registry.Registry, name string, vetted *aud
 		}
 	}
 	if text := clientSettings(r.Settings); text != "" && e.err == nil {
-		e.err = os.WriteFile(settingsFile(r.Settings), []byte(text), 0o600)
+		e.err = whole.File{Path: settingsFile(r.Settings), Durable: true}.Write([]byte(text))
 	}
 	if e.err != nil {
 		return e.err
@@ -125,9 +127,14 @@ func (o original) sameEntry(other original) bool {
 	return o.File == other.File && slices.Equal(o.Keys, other.Keys)
 }
 
-// runs reports whether an entry starts the guarded server called name.
+// runs reports whether an entry starts the guarded server called name, as `uv run name` does not.
 func runs(s *clients.Server, name string) bool {
-	return len(s.Args) >= 2 && s.Args[0] == "run" && s.Args[1] == name
+	if len(s.Args) < 2 || s.Args[0] != "run" || s.Args[1] != name {
+		return false
+	}
+	// cordon may have moved since it wrote the entry.
+	program, _ := s.Program()
+	return program.Guarded == name || strings.HasPrefix(path.Base(strings.ReplaceAll(s.Command, `\`, "/")), "cordon")
 }
 
 // standsIn reports whether an entry is as it was before protect, as a kill of protect or unprotect can leave it.
