@@ -43,12 +43,13 @@ func insideArgs(args []string) []string {
 // pathVariables name files and folders that cordon reads.
 var pathVariables = []string{
 	"CORDON_OSV_DB", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "PIP_CONFIG_FILE", "PIP_FIND_LINKS", "NPM_CONFIG_USERCONFIG",
-	"XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR",
+	"CORDON_VAULT_KEY_FILE", "XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "COPILOT_HOME", "GEMINI_CLI_HOME",
+	"CLINE_DIR", "CLINE_DATA_DIR", "CLINE_MCP_SETTINGS_PATH", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR",
 }
 
 // mountFlags show the home, the working folder, cordon's state and each path that the command names.
 func (h host) mountFlags(args []string) (flags []string) {
-	wanted := []string{h.home, h.dir}
+	wanted := []string{h.home, h.dir, h.settings.VaultKey, h.settings.OSVDB}
 	for _, arg := range args {
 		if _, value, joined := strings.Cut(arg, "="); joined && strings.HasPrefix(arg, "--") {
 			arg = value
@@ -61,7 +62,7 @@ func (h host) mountFlags(args []string) (flags []string) {
 		}
 	}
 	shown := map[string]string{}
-	for _, path := range wanted {
+	for _, path := range slices.DeleteFunc(wanted, func(path string) bool { return path == "" }) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(h.dir, path)
 		}
@@ -84,6 +85,10 @@ func (h host) mountFlags(args []string) (flags []string) {
 		_ = fields.Write([]string{"type=bind", "source=" + shown[target], "target=" + target})
 		fields.Flush()
 		flags = append(flags, "--mount="+strings.TrimSpace(mount.String()))
+	}
+	// Docker cannot put two mounts at one place.
+	if shown["/tmp"] == "" {
+		flags = append(flags, "--tmpfs=/tmp:exec")
 	}
 	return append(flags, "--workdir="+inside(h.dir))
 }

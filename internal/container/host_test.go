@@ -29,6 +29,18 @@ func TestTheContainerSeesWhatTheCommandNames(t *testing.T) {
 	}
 }
 
+func TestAFileInTmpIsTheHosts(t *testing.T) {
+	h := host{home: t.TempDir(), dir: t.TempDir()}
+	for arg, want := range map[string]string{"report.json": "--tmpfs=/tmp:exec", "/tmp/report.json": "--mount=type=bind,source=/tmp,target=/tmp"} {
+		got := slices.DeleteFunc(h.mountFlags([]string{"--output", arg}), func(flag string) bool {
+			return !strings.HasSuffix(flag, "=/tmp") && !strings.HasPrefix(flag, "--tmpfs")
+		})
+		if !slices.Equal(got, []string{want}) {
+			t.Errorf("%s: got %q", arg, got)
+		}
+	}
+}
+
 func TestSecretsGoByNameAndOnlyWhenNamed(t *testing.T) {
 	h := host{env: []string{"SHOP_KEY=hidden-1", "BANK_KEY=hidden-2", "NUM_VALID_PAYLOADS=2", "CONTAINER_RUNTIME=docker"}}
 	flags := h.envFlags([]string{"run", "shop", "--secret", "SHOP_KEY=shop.example"})

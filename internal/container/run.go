@@ -18,6 +18,7 @@ import (
 	"golang.org/x/term"
 
 	"cordon/internal/config"
+	"cordon/internal/whole"
 )
 
 const versionLabel = "cordon.version"
@@ -38,7 +39,7 @@ func Run(ctx context.Context, settings config.Settings, args []string) (int, err
 	}
 	h := host{home: home, dir: dir, env: os.Environ(), settings: settings}
 	flags := []string{
-		"run", "--rm", "--interactive", "--network=host", "--read-only", "--tmpfs=/tmp:exec", "--cap-drop=ALL",
+		"run", "--rm", "--interactive", "--network=host", "--read-only", "--cap-drop=ALL",
 		"--security-opt=no-new-privileges", "--security-opt=seccomp=" + profile,
 		// Docker's own AppArmor profile and its masks on /proc forbid the mounts that a cell is made of.
 		"--security-opt=apparmor=unconfined", "--security-opt=systempaths=unconfined",
@@ -66,12 +67,12 @@ func Run(ctx context.Context, settings config.Settings, args []string) (int, err
 	return 0, nil
 }
 
-// keepFile leaves a file alone that is right already, since another cordon may be reading it.
+// keepFile leaves a file alone that is right already.
 func keepFile(path string, data []byte) error {
 	if old, _ := os.ReadFile(path); bytes.Equal(old, data) {
 		return nil
 	}
-	return os.WriteFile(path, data, 0o600)
+	return whole.File{Path: path, Draft: whole.UniqueDraft(path)}.Write(data)
 }
 
 func checkImage(ctx context.Context) error {
