@@ -34,6 +34,7 @@ type Provider struct {
 	PKCE bool
 	// NamesItself is set if its redirects carry the issuer.
 	NamesItself bool
+	offline     bool
 }
 
 // Weakness says why a login to the provider would not be safe, or is "".
@@ -79,7 +80,7 @@ func Discover(ctx context.Context, client *http.Client, server string, challenge
 	if len(issuers) > 0 {
 		provider.Resource, provider.Issuer = resource.Text("resource"), issuers[0]
 		if !within(endpoint, provider.Resource) {
-			return nil, fmt.Errorf("the server asks for a login to another resource, %q", provider.Resource)
+			return nil, fmt.Errorf("the server asks for a login to another resource, %.200q", provider.Resource)
 		}
 	}
 	if provider.Scopes = strings.Fields(challengeParam(challenge, "scope")); len(provider.Scopes) == 0 {
@@ -101,30 +102,52 @@ func (p *Provider) readMetadata(ctx context.Context, client *http.Client, named 
 	switch {
 	case err != nil:
 		return err
+	case metadata == nil && named:
+		return fmt.Errorf("the authorization server %.200q publishes no metadata", p.Issuer)
 	case metadata == nil:
 		return ErrNoOAuth
-	case named && strings.TrimSuffix(metadata.Text("issuer"), "/") != strings.TrimSuffix(p.Issuer, "/"):
-		return fmt.Errorf("the authorization server %q calls itself %q", p.Issuer, metadata.Text("issuer"))
 	}
-	p.Issuer = cmp.Or(metadata.Text("issuer"), p.Issuer)
+	calledItself := metadata.Text("issuer")
+	if named && strings.TrimSuffix(calledItself, "/") != strings.TrimSuffix(p.Issuer, "/") {
+		return fmt.Errorf("the authorization server %.200q calls itself %.200q", p.Issuer, calledItself)
+	}
+	// A server that speaks for another issuer could pair that one's login page with its own token endpoint (RFC 9207).
+	if p.Issuer = cmp.Or(calledItself, p.Issuer); !named && !sameOrigin(issuer, p.Issuer) {
+		return p.readMetadata(ctx, client, true)
+	}
 	p.AuthorizationURL = metadata.Text("authorization_endpoint")
 	p.TokenURL = metadata.Text("token_endpoint")
 	p.RegistrationURL = metadata.Text("registration_endpoint")
 	p.AuthMethods = wire.Texts(metadata.Get("token_endpoint_auth_methods_supported"))
 	p.PKCE = slices.Contains(wire.Texts(metadata.Get("code_challenge_methods_supported")), "S256")
 	p.NamesItself = string(metadata.Get("authorization_response_iss_parameter_supported")) == "true"
-	const offline = "offline_access"
-	if len(p.Scopes) > 0 && !slices.Contains(p.Scopes, offline) && slices.Contains(wire.Texts(metadata.Get("scopes_supported")), offline) {
-		p.Scopes = append(p.Scopes, offline)
-	}
+	p.offline = slices.Contains(wire.Texts(metadata.Get("scopes_supported")), offlineScope)
 	return nil
+}
+
+const offlineScope = "offline_access"
+
+// scopesWith adds more to the server's scopes, and the one for a refresh token. That one alone would replace the default scopes.
+func (p *Provider) scopesWith(more []string) []string {
+	scopes := slices.Concat(p.Scopes, more)
+	if len(scopes) > 0 && p.offline {
+		scopes = append(scopes, offlineScope)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(scopes)))
 }
 
 // within reports whether endpoint belongs to resource. Otherwise a server could collect tokens meant for another.
 func within(endpoint *url.URL, resource string) bool {
 	parsed, err := url.Parse(resource)
-	return err == nil && parsed.Scheme == endpoint.Scheme && strings.EqualFold(parsed.Host, endpoint.Host) &&
-		strings.HasPrefix(endpoint.Path+"/", strings.TrimSuffix(parsed.Path, "/")+"/")
+	return err == nil && sameOrigin(endpoint, resource) && strings.HasPrefix(endpoint.Path+"/", strings.TrimSuffix(parsed.Path, "/")+"/")
+}
+
+func sameOrigin(a *url.URL, address string) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	b, err := url.Parse(address)
+	return err == nil && a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 
 var challengeParams = sync.OnceValue(func() *regexp.Regexp {
@@ -159,6 +182,11 @@ func firstDocument(ctx context.Context, client *http.Client, field string, addre
 		}
 	}
 	return nil, nil
+}
+
+// complaint puts an error reply into words.
+func complaint(status int, reply wire.Object) string {
+	return strings.TrimSpace(fmt.Sprintf("HTTP %d %.60s %.300s", status, reply.Text("error"), reply.Text("error_description")))
 }
 
 // fetch returns the status of a reply, and its fields if it is a JSON object. It follows no redirect.

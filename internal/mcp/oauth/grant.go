@@ -105,7 +105,7 @@ func (g *Grant) redeem(ctx context.Context, client *http.Client, form url.Values
 	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
 		return fmt.Errorf("the authorization server answered HTTP %d", status)
 	case status != http.StatusOK || token == "":
-		return fmt.Errorf("%w (HTTP %d %s)", errRefused, status, reply.Text("error"))
+		return fmt.Errorf("%w (%s)", errRefused, complaint(status, reply))
 	}
 	g.AccessToken, g.RenewAt = token, renewalTime(reply)
 	if rotated := reply.Text("refresh_token"); rotated != "" {

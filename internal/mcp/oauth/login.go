@@ -36,6 +36,8 @@ type Login struct {
 	// http://127.0.0.1:Port/callback. Without them cordon registers itself, on any free port.
 	ClientID, ClientSecret string
 	Port                   int
+	// Scopes are asked for beside those that the server names.
+	Scopes []string
 }
 
 // Run logs in, and waits for the user until ctx ends.
@@ -52,7 +54,7 @@ func (l Login) Run(ctx context.Context) (*Grant, error) {
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(l.Port)))
 	if err != nil {
-		return nil, err
+		return nil, config.Hint(fmt.Errorf("cannot wait for the browser: %w", err), "give a free port, from 1024 to 65535")
 	}
 	defer listener.Close()
 	redirect := "http://" + listener.Addr().String() + "/callback"
@@ -68,7 +70,7 @@ func (l Login) Run(ctx context.Context) (*Grant, error) {
 	}
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
 	flow := oauth2.Config{
-		ClientID: grant.ClientID, RedirectURL: redirect, Scopes: provider.Scopes,
+		ClientID: grant.ClientID, RedirectURL: redirect, Scopes: provider.scopesWith(l.Scopes),
 		Endpoint: oauth2.Endpoint{AuthURL: provider.AuthorizationURL},
 	}
 	go l.Show(flow.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", provider.Resource)))
@@ -99,11 +101,16 @@ func (l Login) register(ctx context.Context, provider *Provider, redirect string
 			method = "client_secret_post"
 		}
 	}
-	body, err := json.Marshal(map[string]any{
+	metadata := map[string]any{
 		"client_name": "cordon", "application_type": "native", "redirect_uris": []string{redirect},
 		"grant_types": []string{"authorization_code", "refresh_token"}, "response_types": []string{"code"},
 		"token_endpoint_auth_method": method,
-	})
+	}
+	// Some servers grant a client only the scopes that it registered.
+	if scopes := provider.scopesWith(l.Scopes); len(scopes) > 0 {
+		metadata["scope"] = strings.Join(scopes, " ")
+	}
+	body, err := json.Marshal(metadata)
 	if err != nil {
 		return err
 	}
@@ -117,7 +124,7 @@ func (l Login) register(ctx context.Context, provider *Provider, redirect string
 		return err
 	}
 	if grant.ClientID = reply.Text("client_id"); grant.ClientID == "" {
-		return config.Hint(fmt.Errorf("the authorization server did not register cordon (HTTP %d %s)", status, reply.Text("error")), hint)
+		return config.Hint(fmt.Errorf("the authorization server did not register cordon (%s)", complaint(status, reply)), hint)
 	}
 	if given := reply.Text("token_endpoint_auth_method"); given != "" {
 		method = given

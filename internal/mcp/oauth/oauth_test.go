@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -128,5 +129,47 @@ func TestDiscoveryFollowsNoRedirect(t *testing.T) {
 	defer site.Close()
 	if _, err := Discover(t.Context(), site.Client(), site.URL, nil); !errors.Is(err, ErrNoOAuth) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestMoreScopesCanBeAskedFor(t *testing.T) {
+	login := browse(t, &oauthtest.Gate{})
+	show, asked := login.Show, make(chan string, 1)
+	login.Challenge, login.Scopes = []string{`Bearer scope="read"`}, []string{"write", "read"}
+	login.Show = func(address string) { asked <- address; show(address) }
+	if _, err := login.Run(t.Context()); err != nil || !strings.Contains(<-asked, "scope=read+write&") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAServerCannotSpeakForAnotherIssuer(t *testing.T) {
+	honest := httptest.NewServer(&oauthtest.Gate{})
+	defer honest.Close()
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = json.NewEncoder(w).Encode(map[string]string{
+			"issuer": honest.URL + "/auth", "authorization_endpoint": honest.URL + "/authorize", "token_endpoint": "http://" + r.Host + "/token",
+		})
+	}))
+	defer site.Close()
+	if provider, err := Discover(t.Context(), site.Client(), site.URL, nil); err != nil || provider.TokenURL != honest.URL+"/token" {
+		t.Errorf("got %+v, %v", provider, err)
+	}
+}
+
+func TestAnIssuerWithoutMetadataIsNotTakenForAKey(t *testing.T) {
+	login := browse(t, &oauthtest.Gate{Edit: func(_ string, document map[string]any) { delete(document, "token_endpoint") }})
+	if _, err := login.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "publishes no metadata") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWithin(t *testing.T) {
+	endpoint := &url.URL{Scheme: "https", Host: "a.example:443", Path: "/v1/mcp"}
+	for resource, want := range map[string]bool{
+		"https://A.example/v1/mcp": true, "https://a.example/": true, "https://a.example:8443": false, "http://a.example:443": false, "https://a.example/v": false,
+	} {
+		if within(endpoint, resource) != want {
+			t.Errorf("%s: want %v", resource, want)
+		}
 	}
 }

@@ -20,6 +20,7 @@ type Gate struct {
 
 	mu                               sync.Mutex
 	code, challenge, access, refresh string
+	scope                            string
 	refreshes                        int
 }
 
@@ -69,10 +70,16 @@ func (g *Gate) answer(w http.ResponseWriter, r *http.Request) (answered bool) {
 			"registration_endpoint": origin + "/register", "code_challenge_methods_supported": []string{"S256"},
 		}
 	case "/register":
-		document = map[string]any{"client_id": "registered"}
+		var client struct{ Scope string }
+		_ = json.NewDecoder(r.Body).Decode(&client)
+		g.scope, document = client.Scope, map[string]any{"client_id": "registered"}
 	case "/authorize":
 		g.code, g.challenge = rand.Text(), r.FormValue("code_challenge")
 		back := url.Values{"code": {g.code}, "state": {r.FormValue("state")}, "iss": {origin + "/auth"}}
+		if r.FormValue("scope") != g.scope {
+			back.Del("code")
+			back.Set("error", "invalid_scope")
+		}
 		http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+back.Encode(), http.StatusFound)
 	case "/token":
 		if document = g.redeem(r); document["error"] != nil {
