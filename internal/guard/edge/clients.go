@@ -46,6 +46,7 @@ func (e *Edge) describeServer(w http.ResponseWriter, _ *http.Request) {
 		"registration_endpoint": e.origin + "/register", "revocation_endpoint": e.origin + "/revoke",
 		"response_types_supported": []string{"code"}, "grant_types_supported": []string{"authorization_code", "refresh_token"},
 		"code_challenge_methods_supported": []string{"S256"}, "token_endpoint_auth_methods_supported": authMethods,
+		"revocation_endpoint_auth_methods_supported": authMethods, "response_modes_supported": []string{"query"},
 		"authorization_response_iss_parameter_supported": true, "client_id_metadata_document_supported": true,
 	})
 }

@@ -94,7 +94,7 @@ func (e *Edge) askConsent(w http.ResponseWriter, r *http.Request) {
 	}
 	a.Browser = digest(browser)
 	http.SetCookie(w, &http.Cookie{Name: e.cookieName(), Value: browser, Path: "/", MaxAge: int(2 * loginLife.Seconds()), HttpOnly: true, Secure: e.secure(), SameSite: http.SameSiteLaxMode})
-	showConsent(w, c.Name, destination(a.Redirect), e.signer.seal("consent", a))
+	showConsent(w, c.Name, a.Redirect, e.signer.seal("consent", a))
 }
 
 // destination is the one fact about a client that it cannot fake.
@@ -104,7 +104,7 @@ func destination(redirect string) string {
 	case "https":
 		return u.Host
 	case "http":
-		return "a program on this device"
+		return u.Hostname() + ", a program on this device"
 	}
 	return "the app that opens " + u.Scheme + ": links"
 }
@@ -200,6 +200,10 @@ func (e *Edge) finishLogin(w http.ResponseWriter, r *http.Request) {
 		e.unavailable(w, err)
 		return
 	}
+	if query.Has("iss") && query.Get("iss") != provider.Issuer {
+		showProblem(w, http.StatusForbidden, "this login was answered by another provider", startAgain)
+		return
+	}
 	token, err := config.Exchange(remote.WithClient(r.Context()), query.Get("code"), oauth2.VerifierOption(l.verifier))
 	if err != nil {
 		e.unavailable(w, err)
@@ -213,7 +217,7 @@ func (e *Edge) finishLogin(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = e.gateway.admit(r.Context(), g.Identity)
 	}
-	if errors.Is(err, errGateway) {
+	if errors.Is(err, errGateway) || errors.Is(err, remote.ErrProvider) {
 		e.unavailable(w, err)
 		return
 	} else if err != nil {

@@ -43,7 +43,7 @@ func TestRegistrationRefusesUnsafeRedirects(t *testing.T) {
 	}
 	f.want("none", f.register(`{}`), 400, "invalid_redirect_uri")
 	f.client = f.register(`{"redirect_uris":["http://127.0.0.1:7/cb"]}`).field("client_id")
-	f.want("another loopback port", f.authorize("redirect_uri", "http://127.0.0.1:8/cb"), 200, "on this device")
+	f.want("another loopback port", f.authorize("redirect_uri", "http://127.0.0.1:8/cb"), 200, "127.0.0.1, a program on this device")
 	f.want("another loopback path", f.authorize("redirect_uri", "http://127.0.0.1:7/other"), 400, "redirect_uri")
 }
 
@@ -52,7 +52,7 @@ func TestBadAuthorizationRequestsGoNowhere(t *testing.T) {
 	for _, c := range [][3]string{
 		{"client_id", f.client + "x", "not registered"}, {"redirect_uri", redirect + "/x", "redirect_uri"}, {"response_type", "token", "unsupported_response_type"},
 		{"code_challenge_method", "plain", "PKCE"}, {"code_challenge", "", "PKCE"}, {"resource", "https://other.example/mcp", "invalid_target"},
-		{"client_id", "https://127.0.0.1:1/client.json", "public host"},
+		{"client_id", strings.Replace(f.options.URL, "http:", "https:", 1) + "/client.json", "public host"},
 	} {
 		f.want(c[0], f.authorize(c[0], c[1]), 400, c[2])
 	}
@@ -89,6 +89,8 @@ func TestStateWorksOnceAndInOneBrowser(t *testing.T) {
 	callback := f.callback()
 	f.want("first", f.get(callback), 303, "code=")
 	f.want("again", f.get(callback), 403, "already used")
+	f.want("another issuer", f.get(f.callback()+"&iss=https://other.example"), 403, "another provider")
+	f.want("its issuer", f.get(f.callback()+"&iss="+f.provider.URL), 303, "code=")
 	f.want("made up", f.get("/callback?code=a&state=b"), 403, "")
 	callback = f.callback()
 	f.newBrowser()
@@ -165,6 +167,17 @@ func TestRefresh(t *testing.T) {
 	f.want("a call without the gateway", f.call(tokens), 502, "not available")
 	f.restart(f.options)
 	f.want("with it again", f.refresh(tokens), 200, "access_token")
+}
+
+func TestALoginOutlastsAFailureToFetchKeys(t *testing.T) {
+	f := newFixture(t)
+	tokens := f.logIn()
+	f.restart(f.options)
+	f.provider.KeysDown.Store(true)
+	f.want("a refresh", f.refresh(tokens), 503, "temporarily_unavailable")
+	f.want("a new login", f.get(f.callback()), 503, "at the moment")
+	f.provider.KeysDown.Store(false)
+	f.want("afterwards", f.call(f.refresh(tokens)), 200, oidctest.Ana)
 }
 
 func TestLoginsEnd(t *testing.T) {
@@ -252,7 +265,7 @@ func TestCheckNamesTheStepThatFails(t *testing.T) {
 		}
 	}
 	tunnel := httptest.NewTLSServer(http.NotFoundHandler())
-	tunnel.Close()
+	defer tunnel.Close()
 	f.options.URL = tunnel.URL
 	f.restart(f.options)
 	f.must(f.access.Revoke(t.Context(), oidctest.Ana))

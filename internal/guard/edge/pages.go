@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"html/template"
 	"net/http"
+	"strings"
 	"sync"
 )
 
@@ -42,10 +43,13 @@ func (p page) show(w http.ResponseWriter, status int) {
 	_ = pageTemplate().Execute(w, p)
 }
 
-func showConsent(w http.ResponseWriter, client, destination, request string) {
+func showConsent(w http.ResponseWriter, client, redirect, request string) {
+	text := "It will be able to call the approved tools on this gateway, as you. Allow it only if you have just asked it to connect."
+	if !strings.HasPrefix(redirect, "https:") {
+		text += " Any program on this device could claim that name."
+	}
 	page{
-		Title: "Let this application use your tools?", Client: cmp.Or(client, "(no name)"), Destination: destination, Request: request,
-		Text: "It will be able to call the approved tools on this gateway, as you. Allow it only if you have just asked it to connect.",
+		Title: "Let this application use your tools?", Client: cmp.Or(client, "(no name)"), Destination: destination(redirect), Request: request, Text: text,
 	}.show(w, http.StatusOK)
 }
 

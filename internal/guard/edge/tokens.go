@@ -59,6 +59,8 @@ var errEnded = errors.New("the login has ended: log in again")
 
 // adopt takes the provider's tokens, which must be for the same account as any before.
 func (g *grant) adopt(ctx context.Context, provider *remote.Provider, t *oauth2.Token) (remote.Claims, error) {
+	// The provider has spent the old one, even if its keys cannot be fetched just now.
+	g.Upstream = cmp.Or(t.RefreshToken, g.Upstream)
 	raw, _ := t.Extra("id_token").(string)
 	claims, err := provider.Verify(ctx, raw)
 	if err != nil {
@@ -68,7 +70,6 @@ func (g *grant) adopt(ctx context.Context, provider *remote.Provider, t *oauth2.
 		return claims, errors.New("the provider answered for another account")
 	}
 	g.Identity, g.Subject, g.Expires = remote.Identity{Email: claims.Email, IDToken: raw}, claims.Subject, claims.Expires
-	g.Upstream = cmp.Or(t.RefreshToken, g.Upstream)
 	return claims, nil
 }
 

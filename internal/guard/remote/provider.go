@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,7 +59,10 @@ func (p *Providers) Get(ctx context.Context, issuer, clientID string, now func()
 // Verify checks an ID token's signature, issuer, audience and time, and that its email is verified.
 func (p *Provider) Verify(ctx context.Context, raw string) (Claims, error) {
 	token, err := p.verifier.Verify(ctx, raw)
-	if err != nil {
+	// The library keeps only the text of this cause.
+	if err != nil && strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys") {
+		return Claims{}, fmt.Errorf("%w: %.300s", ErrProvider, err.Error())
+	} else if err != nil {
 		return Claims{}, fmt.Errorf("the ID token is not valid: %w", err)
 	}
 	var says struct {

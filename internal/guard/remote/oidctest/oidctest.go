@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +32,8 @@ type Claims = map[string]any
 // A Provider checks its client's secret and PKCE, and rotates refresh tokens, as real ones do.
 type Provider struct {
 	URL string
+	// KeysDown makes the request for its keys fail.
+	KeysDown atomic.Bool
 
 	key *ecdsa.PrivateKey
 	mu  sync.Mutex
@@ -55,6 +58,10 @@ func Start(t testing.TB) *Provider {
 		})
 	})
 	mux.HandleFunc("/keys", func(w http.ResponseWriter, _ *http.Request) {
+		if p.KeysDown.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
 		reply(w, http.StatusOK, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: key.Public(), Use: "sig"}}})
 	})
 	mux.HandleFunc("/authorize", func(w http.ResponseWriter, r *http.Request) {
