@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -43,13 +42,9 @@ func (f *clientFlags) load(cmd *cobra.Command) ([]*clients.Config, error) {
 	if f.Timeout <= 0 || f.StartTimeout <= 0 {
 		return nil, usageError(cmd, errors.New("a timeout must be more than zero, such as 30s or 5m"))
 	}
-	ignore, err := finding.LoadIgnore(f.ignoreFile, time.Now())
-	if err != nil {
+	var err error
+	if f.Accept, err = loadIgnore(f.ignoreFile); err != nil {
 		return nil, err
-	}
-	f.Accept = ignore.Accept
-	for _, notice := range ignore.Notices {
-		printLines("notice:", notice)
 	}
 	configs, err := clients.Load(f.files)
 	for _, c := range configs {
@@ -76,6 +71,9 @@ func auditCommand() *cobra.Command {
 			failOn, err := finding.ParseSeverity(failOnName)
 			if err != nil {
 				return fmt.Errorf("--fail-on: %w", err)
+			}
+			if err := prepareOutput(file); err != nil {
+				return err
 			}
 			if flags.Settings, err = loadSettings(cmd, config.Sources{}); err != nil {
 				return err

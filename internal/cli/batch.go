@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -130,11 +129,8 @@ func (f *batchFlags) complete(cmd *cobra.Command, list string) (err error) {
 		}
 		fmt.Fprintf(os.Stderr, "[%d/%d] %s %s%s\n", finished, total, row.Verdict, safetext.Line(row.Target), note)
 	}
-	if f.file != "" {
-		err = os.MkdirAll(filepath.Dir(f.file), 0o755)
-	}
-	if f.ignoreFile != "" && err == nil {
-		if _, err = finding.LoadIgnore(f.ignoreFile, time.Now()); err == nil {
+	if err = prepareOutput(f.file); f.ignoreFile != "" && err == nil {
+		if _, err = loadIgnore(f.ignoreFile); err == nil {
 			f.Ignore, err = os.ReadFile(f.ignoreFile)
 		}
 	}

@@ -60,10 +60,7 @@ func hintFor(err error) string {
 	case strings.Contains(text, "database is locked"):
 		return "another program is holding cordon.db; close it and run this again"
 	}
-	if hinted, ok := errors.AsType[*config.HintError](err); ok {
-		return hinted.Hint
-	}
-	return ""
+	return config.HintOf(err)
 }
 
 func printLines(label, text string) {
@@ -108,6 +105,18 @@ func wantArgs(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// wantSubcommand is the Args of a command whose only arguments are its subcommands.
+func wantSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, member := range cmd.Commands() {
+		names = append(names, member.Name())
+	}
+	return config.Hint(fmt.Errorf("%s has no command %q", cmd.CommandPath(), args[0]), "use one of: %s", strings.Join(names, ", "))
 }
 
 // splitArgs parts cordon's own arguments from those after "--", which are the server's.

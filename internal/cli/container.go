@@ -27,7 +27,7 @@ func buildCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&options.Base, "base", "", "start from this Debian or Ubuntu `IMAGE` (default node:24-bookworm-slim)")
-	cmd.Flags().StringVar(&options.Binary, "binary", "", "put this Linux build of cordon in the image (default: this one)")
+	cmd.Flags().StringVar(&options.Binary, "binary", "", "put the Linux build of cordon in `FILE` into the image (default: this one)")
 	return cmd
 }
 
@@ -35,16 +35,15 @@ func buildCommand() *cobra.Command {
 // use the store go along with those that start cells, because SQLite's locks hold within one kernel.
 func moveToContainer(cmd *cobra.Command, args []string) error {
 	name, _, _ := strings.Cut(strings.TrimPrefix(cmd.CommandPath(), "cordon "), " ")
-	if slices.Contains([]string{"version", "help", "completion", "__complete", "man", "build", "rules", "report", "diff", "scan", "db"}, name) {
+	if slices.Contains([]string{"version", "help", "completion", "__complete", "build", "rules", "report", "diff", "scan", "db"}, name) {
 		return nil
 	}
-	from := config.Sources{DotEnv: slices.Contains([]string{"analyze", "setup", "batch", "replay"}, name)}
-	if from.EnvFile, _ = cmd.Flags().GetString("env-file"); len(args) > 0 {
-		from.Target = args[len(args)-1]
-		if name == "analyze" {
-			from.Target = args[0]
-		}
+	// A .env counts only where the command itself would read it.
+	from := config.Sources{DotEnv: name == "setup" || name == "batch"}
+	if own, _ := splitArgs(cmd, args); name == "analyze" || name == "replay" && len(own) == 3 {
+		from = config.Sources{DotEnv: true, Target: own[len(own)-1]}
 	}
+	from.EnvFile, _ = cmd.Flags().GetString("env-file")
 	settings, err := config.Load(from)
 	if err != nil || settings.Runtime != "docker" {
 		return nil //nolint:nilerr // the command itself reports a bad setting

@@ -28,7 +28,7 @@ func dbCommand() *cobra.Command {
 	db := &cobra.Command{
 		Use:   "db",
 		Short: "Manage the local advisory database",
-		Args:  wantArgs(0, 0),
+		Args:  wantSubcommand,
 		RunE: func(*cobra.Command, []string) error {
 			return config.Hint(errors.New("a subcommand is missing"), "usage: cordon db update")
 		},

@@ -2,15 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"cordon/internal/config"
 	"cordon/internal/guard/edge"
-	"cordon/internal/safetext"
 )
 
 func edgeCommand() *cobra.Command {
@@ -58,10 +55,7 @@ func printSteps(out io.Writer, steps []edge.Step) (err error) {
 		} else if step.Err != nil {
 			state, detail, err = "FAILED", step.Err.Error(), exitStatus(exitError)
 		}
-		fmt.Fprintf(out, "%-8s %-9s %s\n", state, step.Name, safetext.Line(detail))
-		if hinted, ok := errors.AsType[*config.HintError](step.Err); ok {
-			fmt.Fprintf(out, "%18s %s\n", "fix:", safetext.Line(hinted.Hint))
-		}
+		printCheck(out, state, step.Name, detail, config.HintOf(step.Err))
 	}
 	return err
 }

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/config"
 	"cordon/internal/guard/manage"
-	"cordon/internal/guard/registry"
-	"cordon/internal/guard/workshop"
 	"cordon/internal/policy"
 )
 
@@ -94,55 +89,4 @@ func unless(ok bool, complaint string) error {
 		return nil
 	}
 	return errors.New(complaint)
-}
-
-// withRegistry is a command's RunE for work on the guard's state. It reads no .env, since clients
-// start cordon inside other people's projects.
-func withRegistry(work func(cmd *cobra.Command, args []string, r *registry.Registry) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		settings, err := loadSettings(cmd, config.Sources{})
-		if err != nil {
-			return err
-		}
-		r, err := registry.Open(settings)
-		if err != nil {
-			return err
-		}
-		workshop.AddKinds(r)
-		return cmp.Or(work(cmd, args, r), r.Close())
-	}
-}
-
-// newDialog follows the command's --yes, if it has one.
-func newDialog(cmd *cobra.Command) *manage.Dialog {
-	yes, _ := cmd.Flags().GetBool("yes")
-	return &manage.Dialog{In: os.Stdin, Out: cmd.OutOrStdout(), Yes: yes}
-}
-
-// listFormat is the --format of a command that prints text or JSON.
-type listFormat struct{ json bool }
-
-func (f *listFormat) register(cmd *cobra.Command) {
-	cmd.Flags().Var(f, "format", "print as text or json")
-}
-func (f *listFormat) Type() string   { return "FORMAT" }
-func (f *listFormat) String() string { return "" }
-
-func (f *listFormat) Set(name string) error {
-	f.json = name == "json"
-	return unless(f.json || name == "text", "use text or json")
-}
-
-func printIndented(cmd *cobra.Command, value any) error {
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
-// commandGroup is a command with subcommands, of which the first is the default.
-func commandGroup(use, short string, members ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: wantArgs(0, 0), RunE: members[0].RunE}
-	cmd.Flags().AddFlagSet(members[0].Flags())
-	cmd.AddCommand(members...)
-	return cmd
 }

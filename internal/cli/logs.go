@@ -2,6 +2,10 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +26,12 @@ func logsCommand() *cobra.Command {
 		Example: "  cordon logs weather --search denied\n  cordon logs --search 3f9a0c11    # the detail behind an error's reference",
 		Args:    wantArgs(0, 1),
 		RunE: withRegistry(func(cmd *cobra.Command, args []string, r *registry.Registry) error {
+			if query.Kind != "" && !slices.Contains(store.EntryKinds, query.Kind) {
+				return usageError(cmd, fmt.Errorf("--kind must be one of %s", strings.Join(store.EntryKinds, ", ")))
+			}
+			if since < 0 || query.Limit < 0 {
+				return usageError(cmd, errors.New("--since and --limit cannot be negative"))
+			}
 			if len(args) > 0 {
 				query.Server = args[0]
 			}
@@ -45,7 +55,7 @@ func logsCommand() *cobra.Command {
 	}
 	format.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&query.Kind, "kind", "", "show one `KIND`: call, connection, denial, approval, result, server, stderr or admin")
+	flags.StringVar(&query.Kind, "kind", "", "show one `KIND`: "+strings.Join(store.EntryKinds, ", "))
 	flags.StringVar(&query.Text, "search", "", "show entries that hold `TEXT`, such as a reference")
 	flags.DurationVar(&since, "since", 0, "show the last `DURATION`, such as 2h")
 	flags.IntVarP(&query.Limit, "limit", "n", 500, "show the newest `N`; 0 shows all")

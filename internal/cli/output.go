@@ -50,20 +50,40 @@ func (o *outputFlags) check() (err error) {
 			return fmt.Errorf("--output: %w", err)
 		}
 	}
-	if o.file != "" {
-		if err := os.MkdirAll(filepath.Dir(o.file), 0o755); err != nil {
-			return config.Hint(fmt.Errorf("--output: %w", err), "name a file in a folder that you can write")
-		}
-	}
-	ignore, err := finding.LoadIgnore(o.ignoreFile, time.Now())
-	if err != nil {
+	if err := prepareOutput(o.file); err != nil {
 		return err
+	}
+	o.accept, err = loadIgnore(o.ignoreFile)
+	return err
+}
+
+// prepareOutput makes the folder of --output, so that a bad one is known before the work.
+func prepareOutput(file string) error {
+	err := os.MkdirAll(filepath.Dir(file), 0o755)
+	if info, _ := os.Stat(file); info != nil && info.IsDir() {
+		err = fmt.Errorf("%s is a folder", file)
+	}
+	if err != nil {
+		return config.Hint(fmt.Errorf("--output: %w", err), "name a file in a folder that you can write")
+	}
+	return nil
+}
+
+func loadIgnore(file string) (accept func(finding.Finding) *finding.Acceptance, err error) {
+	ignore, err := finding.LoadIgnore(file, time.Now())
+	if err != nil {
+		return nil, err
 	}
 	for _, notice := range ignore.Notices {
 		printLines("notice:", notice)
 	}
-	o.accept = ignore.Accept
-	return nil
+	return ignore.Accept, nil
+}
+
+// terminal is the style of text that suits standard output.
+func terminal() report.Terminal {
+	width := terminalWidth(os.Stdout)
+	return report.Terminal{Color: width > 0 && os.Getenv("NO_COLOR") == "", Width: min(cmp.Or(width, 120), 140)}
 }
 
 // show prints the report and returns its exit status. With --output, stdout gets the short text.
@@ -77,8 +97,9 @@ func (o *outputFlags) show(r *report.Report, e *evidence.Evidence, runDir string
 	case o.file == "" && o.format.Name != "text":
 		err = o.format.Write(os.Stdout, r, e)
 	case o.file == "" || o.formatName == "":
-		width := terminalWidth(os.Stdout)
-		err = report.Terminal{Color: width > 0 && os.Getenv("NO_COLOR") == "", Width: min(cmp.Or(width, 120), 140), Full: o.all, RunDir: runDir}.Write(os.Stdout, r)
+		text := terminal()
+		text.Full, text.RunDir = o.all, runDir
+		err = text.Write(os.Stdout, r)
 	}
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,13 +13,14 @@ import (
 
 	"cordon/internal/config"
 	"cordon/internal/guard/remote"
+	"cordon/internal/guard/workshop"
 	"cordon/internal/safetext"
 )
 
 func remoteCommand() *cobra.Command {
 	var setup remote.Setup
 	var overlap time.Duration
-	group := &cobra.Command{Use: "remote", Short: "Say who may use the gateway through the edge", Args: wantArgs(0, 0), RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group := &cobra.Command{Use: "remote", Short: "Say who may use the gateway through the edge", Args: wantSubcommand, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	// Each action but "key" ends by showing the state that it leaves.
 	add := func(use, short string, act func(*cobra.Command, remote.Access, string) error) *cobra.Command {
 		count := strings.Count(use, " ")
@@ -64,7 +66,11 @@ func remoteCommand() *cobra.Command {
 		return a.Revoke(cmd.Context(), email)
 	})
 	add("open TOOL", "Let remote users call a management tool, if it is read-only", func(cmd *cobra.Command, a remote.Access, tool string) error {
-		return a.SetOpened(cmd.Context(), tool, true)
+		err := a.SetOpened(cmd.Context(), tool, true)
+		if readers := workshop.ReadOnlyTools(); err == nil && !slices.Contains(readers, tool) {
+			printLines("notice:", fmt.Sprintf("this has no effect: the read-only tools are %s", strings.Join(readers, ", ")))
+		}
+		return err
 	})
 	add("close TOOL", "Make a management tool local again", func(cmd *cobra.Command, a remote.Access, tool string) error {
 		return a.SetOpened(cmd.Context(), tool, false)

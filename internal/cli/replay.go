@@ -1,11 +1,6 @@
 package cli
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"cordon/internal/config"
@@ -15,7 +10,7 @@ import (
 
 func replayCommand() *cobra.Command {
 	var options vet.Options
-	var format string
+	var format listFormat
 	cmd := &cobra.Command{
 		Use:   "replay RUN_DIR FINDING [TARGET] [-- SERVER_ARGS]",
 		Short: "Repeat one finding's calls, on changed code if given",
@@ -31,9 +26,6 @@ Exit status: 0 the finding is gone; 1 it is still there; 2 bad usage, or cordon 
 			if options.Args = server; len(own) == 3 {
 				options.Target = own[2]
 			}
-			if format != "text" && format != "json" {
-				return usageError(cmd, errors.New("--format must be text or json"))
-			}
 			// Without a TARGET, the current folder may well be the one under examination.
 			if options.Settings, err = loadSettings(cmd, config.Sources{DotEnv: options.Target != "", Target: options.Target}); err != nil {
 				return err
@@ -44,11 +36,11 @@ Exit status: 0 the finding is gone; 1 it is still there; 2 bad usage, or cordon 
 			if progress.stop(); err != nil {
 				return err
 			}
-			return showReplay(replay, format)
+			return showReplay(cmd, replay, format.json)
 		},
 	}
+	format.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&format, "format", "text", "print the outcome as text or json")
 	flags.StringVar(&options.RunDir, "run-dir", "", "keep the new evidence in `DIR` (default: a new folder under reports/)")
 	flags.StringVar(&options.Command, "command", "", "start the server with `COMMAND`, relative to its package")
 	flags.StringArrayVarP(&options.Env, "env", "e", nil, "give the server a setting, as `NAME=VALUE`; repeatable")
@@ -58,14 +50,11 @@ Exit status: 0 the finding is gone; 1 it is still there; 2 bad usage, or cordon 
 	return cmd
 }
 
-func showReplay(replay *report.Replay, format string) (err error) {
-	if format == "json" {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(replay)
+func showReplay(cmd *cobra.Command, replay *report.Replay, asJSON bool) (err error) {
+	if asJSON {
+		err = printIndented(cmd, replay)
 	} else {
-		width := terminalWidth(os.Stdout)
-		err = report.Terminal{Color: width > 0 && os.Getenv("NO_COLOR") == "", Width: min(cmp.Or(width, 120), 140)}.WriteReplay(os.Stdout, replay)
+		err = terminal().WriteReplay(cmd.OutOrStdout(), replay)
 	}
 	switch {
 	case err != nil:

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -14,7 +12,7 @@ import (
 )
 
 func rulesCommand() *cobra.Command {
-	var format string
+	var format listFormat
 	cmd := &cobra.Command{
 		Use:     "rules [RULE]",
 		Short:   "List the rules, or explain one rule or family",
@@ -27,13 +25,8 @@ func rulesCommand() *cobra.Command {
 					return config.Hint(fmt.Errorf("there is no rule %q", args[0]), "`cordon rules` lists them all")
 				}
 			}
-			if !slices.Contains([]string{"text", "json"}, format) {
-				return usageError(cmd, fmt.Errorf("unknown format %q: use text or json", format))
-			}
-			if format == "json" {
-				out := json.NewEncoder(cmd.OutOrStdout())
-				out.SetIndent("", "  ")
-				return out.Encode(map[string]any{"rules": rules})
+			if format.json {
+				return printIndented(cmd, map[string]any{"rules": rules})
 			}
 			out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			for _, rule := range rules {
@@ -46,7 +39,7 @@ func rulesCommand() *cobra.Command {
 			return out.Flush()
 		},
 	}
-	cmd.Flags().StringVar(&format, "format", "text", "text or json")
+	format.register(cmd)
 	for _, rule := range finding.Rules() {
 		cmd.ValidArgs = append(cmd.ValidArgs, rule.ID)
 	}

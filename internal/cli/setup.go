@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"cordon/internal/cell"
 	"cordon/internal/config"
-	"cordon/internal/safetext"
 )
 
 func setupCommand() *cobra.Command {
@@ -28,7 +25,6 @@ func setupCommand() *cobra.Command {
 				}
 				checks = append(checks, check)
 			}
-			out := cmd.OutOrStdout()
 			for _, check := range checks {
 				state := "ok"
 				if check.Fix != "" && check.Optional {
@@ -36,10 +32,7 @@ func setupCommand() *cobra.Command {
 				} else if check.Fix != "" {
 					state, err = "FAILED", exitStatus(exitError)
 				}
-				fmt.Fprintf(out, "%-8s %-9s %s\n", state, check.Name, safetext.Line(check.Detail))
-				if check.Fix != "" {
-					fmt.Fprintf(out, "%18s %s\n", "fix:", check.Fix)
-				}
+				printCheck(cmd.OutOrStdout(), state, check.Name, check.Detail, check.Fix)
 			}
 			return err
 		},

@@ -24,9 +24,9 @@ func serversUpgradeCommand() *cobra.Command {
 			// The steps are plain lines, since a redrawn one would run into the question.
 			steps := &progress{}
 			err := manage.Upgrade(cmd.Context(), r, newDialog(cmd), args[0], append(args, "")[1], steps.show)
-			if hinted, ok := errors.AsType[*config.HintError](err); ok && errors.Is(err, manage.ErrHostile) {
+			if errors.Is(err, manage.ErrHostile) {
 				printLines("error:", err.Error())
-				printLines("hint:", hinted.Hint)
+				printLines("hint:", config.HintOf(err))
 				return exitStatus(exitFindings)
 			}
 			return err

@@ -23,7 +23,7 @@ func (c *Console) activity(r *http.Request, v *view) error {
 		Servers []store.Server
 		Kinds   []string
 		Older   string
-	}{Query: query, Entries: entries, Servers: servers, Kinds: []string{"call", "connection", "denial", "approval", "result", "server", "stderr", "admin"}}
+	}{Query: query, Entries: entries, Servers: servers, Kinds: store.EntryKinds}
 	if len(entries) == shownEntries {
 		data.Older = "/activity?" + url.Values{"server": {query.Server}, "kind": {query.Kind}, "q": {query.Text}, "before": {strconv.FormatInt(entries[0].ID, 10)}}.Encode()
 	}

@@ -172,8 +172,8 @@ func (c *Console) perform(act action) http.HandlerFunc {
 }
 
 func explain(err error) string {
-	if hinted, ok := errors.AsType[*config.HintError](err); ok {
-		return err.Error() + ": " + hinted.Hint
+	if hint := config.HintOf(err); hint != "" {
+		return err.Error() + ": " + hint
 	}
 	return err.Error()
 }

@@ -27,6 +27,9 @@ const (
 // Started is the outcome of a call that has not ended, or whose gateway was killed.
 const Started = "started"
 
+// EntryKinds are the values of an Entry's Kind.
+var EntryKinds = []string{"call", "connection", "denial", "approval", "result", "server", "stderr", "admin"}
+
 // An Entry is one line of the audit log. The writer redacts it; its text may come from a server.
 type Entry struct {
 	ID   int64     `json:"id"`

@@ -50,10 +50,24 @@ type Workshop struct {
 func New(ctx context.Context, r *registry.Registry, notices io.Writer) *Workshop {
 	w := &Workshop{registry: r, store: r.Store, notices: notices, cells: make(chan struct{}, maxCells)}
 	w.life, w.end = context.WithCancel(ctx)
-	for _, op := range slices.Concat(serverOperations(), toolOperations(), requestOperations()) {
+	for _, op := range operations() {
 		w.tools = append(w.tools, op.tool(w))
 	}
 	return w
+}
+
+func operations() []operation {
+	return slices.Concat(serverOperations(), toolOperations(), requestOperations())
+}
+
+// ReadOnlyTools names the tools that the owner can open to remote users.
+func ReadOnlyTools() (names []string) {
+	for _, op := range operations() {
+		if op.effect == reads {
+			names = append(names, op.definition().Name)
+		}
+	}
+	return names
 }
 
 // Tools is the gateway's provider.
