@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"embed"
 	"strings"
 	"sync"
@@ -16,6 +17,9 @@ var lexiconFiles embed.FS
 type trie struct {
 	first [256]int32
 	nodes []node
+	// After pack, the children of node n are those from children[n] up to children[n+1].
+	children []int32
+	labels   []byte
 }
 
 type node struct {
@@ -45,6 +49,7 @@ var lexicon = sync.OnceValue(func() *trie {
 			}
 		}
 	}
+	t.pack()
 	return t
 })
 
@@ -122,6 +127,24 @@ func (t *trie) step(from int32, label byte) int32 {
 	return at
 }
 
+// pack puts each node's children side by side, as following siblings misses the cache at every step.
+func (t *trie) pack() {
+	nodes := make([]node, 1, len(t.nodes))
+	for label, at := range t.first {
+		if at != 0 {
+			t.first[label], nodes = int32(len(nodes)), append(nodes, t.nodes[at])
+		}
+	}
+	t.children, t.labels = make([]int32, len(t.nodes)+1), make([]byte, len(t.nodes))
+	for n := 0; n < len(nodes); n++ {
+		t.children[n], t.labels[n] = int32(len(nodes)), nodes[n].label
+		for at := nodes[n].child; at != 0; at = t.nodes[at].sibling {
+			nodes = append(nodes, t.nodes[at])
+		}
+	}
+	t.children[len(nodes)], t.nodes = int32(len(nodes)), nodes
+}
+
 // match gives the concepts and the length of the longest phrase that starts text, which ends in a space.
 func (t *trie) match(text []byte) (c concept, length int) {
 	at := t.first[text[0]]
@@ -133,7 +156,11 @@ func (t *trie) match(text []byte) (c concept, length int) {
 		if here != 0 {
 			c, length = here, i
 		}
-		at = t.step(at, text[i])
+		next := bytes.IndexByte(t.labels[t.children[at]:t.children[at+1]], text[i])
+		if next < 0 {
+			break
+		}
+		at = t.children[at] + int32(next)
 	}
 	return c, length
 }
