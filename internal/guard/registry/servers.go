@@ -78,8 +78,15 @@ func (r *Registry) Change(name, what string, edit func(*store.Server) error) err
 	if err := edit(&row); err != nil {
 		return err
 	}
-	r.note(name, "server", what)
-	return r.Store.PutServer(row)
+	return r.put(row, what)
+}
+
+func (r *Registry) put(row store.Server, what string) error {
+	err := r.Store.PutServer(row)
+	if err == nil {
+		r.note(row.Name, "server", what)
+	}
+	return err
 }
 
 // Edit changes a server's stored policy, which does not hold what was granted by approvals.
@@ -118,8 +125,7 @@ func (r *Registry) Restore(name string) error {
 		return err
 	}
 	row.Removed = time.Time{}
-	r.note(name, "server", "restored")
-	return r.Store.PutServer(row)
+	return r.put(row, "restored")
 }
 
 // Purge deletes a server for good, with its grants, its data, its login and the secrets kept for it alone.
