@@ -15,6 +15,8 @@ import (
 
 	"gvisor.dev/gvisor/pkg/urpc"
 
+	"golang.org/x/sys/unix"
+
 	"cordon/internal/config"
 	"cordon/internal/trace"
 )
@@ -106,6 +108,8 @@ func (c *Cell) launch(spec Spec, plan *layout) (ends, error) {
 func (c *Cell) supervise(started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	// They inherit its timer slack too, which a gateway widens. This is Linux's default.
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 50_000, 0, 0, 0)
 	if err := c.kernel.Start(); err != nil {
 		started <- err
 		return

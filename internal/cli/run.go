@@ -39,6 +39,7 @@ func runCommand() *cobra.Command {
 			defer g.Close()
 			// A client that goes away must not cost the server its time to save, or the log its last lines.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			gateway.UseOneCore()
 			return g.ServeStdio(cmd.Context(), os.Stdin, os.Stdout)
 		}),
 	}

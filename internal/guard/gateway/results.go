@@ -36,8 +36,12 @@ func (in *instance) checkResult(c *call, o *offer, result json.RawMessage) (json
 	if len(result) > int(rules.MaxSize) {
 		return nil, failure("blocked", nil, "the result is too large: %d bytes, past the size limit of %s", len(result), rules.MaxSize)
 	}
-	result = redactAcross(in.server.redactor, in.server.redactor.JSON(result))
+	result = in.server.redactor.JSON(result)
 	fields := wire.Fields(result)
+	if joined := redactAcross(in.server.redactor, wire.Items(fields.Get("content"))); joined != nil {
+		fields.Set("content", joined)
+		result = fields.JSON()
+	}
 	if isError(fields) {
 		c.note("error", safetext.Clip(string(fields.Get("content")), 600))
 	}
@@ -61,12 +65,11 @@ func (in *instance) checkResult(c *call, o *offer, result json.RawMessage) (json
 	return nil, failure("blocked", errors.New(why), "the result was blocked, because it looks like injected instructions")
 }
 
-// redactAcross joins a result's text blocks if a secret is split over them, as a client would join them.
-func redactAcross(redactor *secret.Redactor, result json.RawMessage) json.RawMessage {
-	fields := wire.Fields(result)
-	blocks := wire.Items(fields.Get("content"))
+// redactAcross joins a result's text blocks if a secret is split over them, as a client would join
+// them. Otherwise it returns nil.
+func redactAcross(redactor *secret.Redactor, blocks []json.RawMessage) json.RawMessage {
 	if len(blocks) < 2 {
-		return result
+		return nil
 	}
 	var joined strings.Builder
 	others := slices.DeleteFunc(blocks, func(block json.RawMessage) bool {
@@ -76,10 +79,9 @@ func redactAcross(redactor *secret.Redactor, result json.RawMessage) json.RawMes
 	})
 	clean := redactor.String(joined.String())
 	if clean == joined.String() {
-		return result
+		return nil
 	}
-	fields.Set("content", wire.Array(slices.Insert(others, 0, textBlock(clean))))
-	return fields.JSON()
+	return wire.Array(slices.Insert(others, 0, textBlock(clean)))
 }
 
 func isError(result wire.Object) bool { return string(result.Get("isError")) == "true" }

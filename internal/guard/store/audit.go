@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -18,10 +17,6 @@ const (
 	// MaxDetail and maxSubject are in characters.
 	MaxDetail  = 2000
 	maxSubject = 300
-
-	maxQueue   = 10_000
-	flushAfter = 50 * time.Millisecond
-	pruneEvery = 1000
 )
 
 // Started is the outcome of a call that has not ended, or whose gateway was killed.
@@ -44,11 +39,14 @@ type Entry struct {
 	Outcome  string        `json:"outcome,omitempty"`
 	Detail   string        `json:"detail,omitempty"`
 	Duration time.Duration `json:"duration_ns,omitempty"`
+
+	// row is set by Begin.
+	row *row
 }
 
 const (
-	entryColumns = "(time, ref, kind, server, user, subject, outcome, detail, micros)"
-	insertEntry  = "INSERT INTO audit " + entryColumns + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	insertEntry = "INSERT INTO audit (time, ref, kind, server, user, subject, outcome, detail, micros) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	updateEntry = "UPDATE audit SET server = ?, outcome = ?, detail = ?, micros = ? WHERE id = ?"
 )
 
 func (e *Entry) columns() []any {
@@ -60,74 +58,6 @@ func (e *Entry) bound() {
 		e.Time = time.Now()
 	}
 	e.Subject, e.Detail = safetext.Clip(e.Subject, maxSubject), safetext.Clip(e.Detail, MaxDetail)
-}
-
-// Log queues e, to be written within moments. An entry that went through Begin is updated.
-func (s *Store) Log(e Entry) {
-	e.bound()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.queue) >= maxQueue {
-		s.dropped++
-		return
-	}
-	s.queue = append(s.queue, e)
-	if s.flushing == nil {
-		// A batch that fails stays queued for the next one.
-		s.flushing = time.AfterFunc(flushAfter, func() { _ = s.Flush() })
-	}
-}
-
-// Flush writes the queued entries.
-func (s *Store) Flush() error {
-	s.flushMu.Lock()
-	defer s.flushMu.Unlock()
-	s.mu.Lock()
-	batch, dropped := s.queue, s.dropped
-	if s.flushing != nil {
-		s.flushing.Stop()
-	}
-	s.queue, s.dropped, s.flushing = nil, 0, nil
-	s.mu.Unlock()
-	if dropped > 0 {
-		batch = append(batch, Entry{Time: time.Now(), Kind: "admin", Subject: "audit log", Outcome: "lost", Detail: fmt.Sprintf("%d entries came faster than they could be written", dropped)})
-	}
-	if len(batch) == 0 {
-		return nil
-	}
-	err := s.transact(func(tx *sql.Tx) error { return s.write(tx, batch) })
-	if err != nil {
-		s.mu.Lock()
-		s.queue = append(batch[:min(len(batch), maxQueue)], s.queue...)
-		s.mu.Unlock()
-	}
-	return err
-}
-
-func (s *Store) write(tx *sql.Tx, batch []Entry) error {
-	update, err := tx.Prepare("UPDATE audit SET server = ?, outcome = ?, detail = ?, micros = ? WHERE id = ?")
-	if err != nil {
-		return err
-	}
-	defer update.Close()
-	for _, e := range batch {
-		if e.ID == 0 {
-			_, err = tx.Exec(insertEntry, e.columns()...)
-		} else {
-			_, err = update.Exec(e.Server, e.Outcome, e.Detail, e.Duration.Microseconds(), e.ID)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	due := s.written == 0 || s.written/pruneEvery != (s.written+len(batch))/pruneEvery
-	if s.written += len(batch); !due {
-		return nil
-	}
-	_, err = tx.Exec(`DELETE FROM audit WHERE id <= (SELECT max(id) FROM audit) - ?1;
-		DELETE FROM audit WHERE id < (SELECT id FROM audit WHERE time >= ?2 ORDER BY id LIMIT 1);
-		DELETE FROM alerts WHERE id <= (SELECT max(id) FROM alerts) - ?3`, MaxEntries, stamp(time.Now().Add(-MaxAge)), maxAlerts)
-	return err
 }
 
 // A Query selects entries. Its zero fields select all.
@@ -148,6 +78,7 @@ func (s *Store) Entries(q Query) ([]Entry, error) {
 	if q.Limit <= 0 {
 		q.Limit = -1
 	}
+	s.adoptJournals(true)
 	entries, err := collect(s, func(rows *sql.Rows, e *Entry) error {
 		err := rows.Scan(&e.ID, stamped{&e.Time}, &e.Ref, &e.Kind, &e.Server, &e.User, &e.Subject, &e.Outcome, &e.Detail, &e.Duration)
 		e.Duration *= time.Microsecond

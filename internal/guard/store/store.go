@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,27 +22,33 @@ import (
 // ErrNotFound is the error for a name or an id that the store does not have.
 var ErrNotFound = errors.New("not found")
 
-const pageSize = 4096
+const (
+	pageSize = 4096
+	// patience is how long a write waits for another process's lock.
+	patience = 5 * time.Second
+)
 
 // A Store is safe for concurrent use.
 type Store struct {
 	// DB is for the tables that other packages add to the migrations.
 	DB *sql.DB
 
-	path  string
-	file  fs.FileInfo
-	begin *sql.Stmt
+	path           string
+	file           fs.FileInfo
+	insert, update *sql.Stmt
+	// writing is set while this process holds the database's write lock.
+	writing atomic.Bool
 
-	mu        sync.Mutex
-	queue     []Entry
-	dropped   int
-	flushing  *time.Timer
-	gathering *group
-	// beginMu is held while a group is written, and guards what the last one found: whether it
-	// had several entries, and the Generation.
-	beginMu    sync.Mutex
-	crowded    bool
-	generation int64
+	mu       sync.Mutex
+	queue    []Entry
+	dropped  int
+	flushing *time.Timer
+	awaited  *round
+	seen     sight
+	journal  journal
+	// index is set under both locks, and may be read under either.
+	index *index
+
 	// flushMu keeps batches in order, and guards written.
 	flushMu sync.Mutex
 	written int
@@ -52,6 +59,7 @@ func Open(dir string) (*Store, error) {
 	s := &Store{path: filepath.Join(dir, "cordon.db")}
 	err := s.open()
 	if err == nil {
+		s.adoptJournals(false)
 		return s, nil
 	}
 	if s.DB != nil {
@@ -77,7 +85,7 @@ func (s *Store) open() (err error) {
 	if file, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		file.Close()
 	}
-	options := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(NORMAL)", "journal_size_limit(8388608)"}}
+	options := url.Values{"_txlock": {"immediate"}, "_pragma": {fmt.Sprintf("busy_timeout(%d)", patience.Milliseconds()), "journal_mode(WAL)", "synchronous(NORMAL)", "journal_size_limit(8388608)"}}
 	if s.DB, err = sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(s.path)}).EscapedPath()+"?"+options.Encode()); err != nil {
 		return err
 	}
@@ -89,12 +97,21 @@ func (s *Store) open() (err error) {
 	if s.file, err = os.Stat(s.path); err != nil {
 		return err
 	}
-	s.begin, err = s.DB.Prepare(beginEntry)
+	if s.insert, err = s.DB.Prepare(insertEntry); err != nil {
+		return err
+	}
+	s.update, err = s.DB.Prepare(updateEntry)
 	return err
 }
 
 // Close writes what is queued and closes the file.
-func (s *Store) Close() error { return errors.Join(s.Flush(), s.DB.Close()) }
+func (s *Store) Close() error {
+	err := s.Flush()
+	s.mu.Lock()
+	s.journal.close()
+	s.mu.Unlock()
+	return errors.Join(err, s.DB.Close())
+}
 
 // intact notices what SQLite does not: it goes on writing to a file that was deleted or overwritten.
 func (s *Store) intact() error {
@@ -143,7 +160,9 @@ func (s *Store) transact(do func(*sql.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	if err := do(tx); err != nil {
+	s.writing.Store(true)
+	err = do(tx)
+	if s.writing.Store(false); err != nil {
 		_ = tx.Rollback()
 		return err
 	}
