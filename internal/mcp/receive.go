@@ -122,6 +122,10 @@ func (c *Client) notice(message wire.Message, via *call) {
 		}
 	case "notifications/cancelled":
 		c.stopServing(params.Get("requestId"))
+		// This is also how a stateless server on stdio ends a subscription.
+		if ended := c.callFor(params.Get("requestId")); ended != nil && ended.request.Method == methodListen {
+			c.finish(ended, nil, nil)
+		}
 		return
 	case "notifications/subscriptions/acknowledged":
 		c.acknowledged(params.Meta().Get(wire.MetaSubscription), via)

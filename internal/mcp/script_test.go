@@ -261,3 +261,20 @@ func TestRequestsFromAServerThatDoesNotReadAreBounded(t *testing.T) {
 		t.Errorf("%d answers are held, %v", answered.Load(), err)
 	}
 }
+
+func TestASubscriptionThatTheServerEndsIsMadeAgain(t *testing.T) {
+	listens := make(chan bool, 100)
+	connect(t, play(t, script{
+		"server/discover": answers(`{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{"listChanged":true}}}`),
+		methodListen: func(p puppet, m wire.Message) {
+			listens <- p.say(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`, m.ID)
+		},
+	}), Options{PreferStateless: true, Notify: func(string, json.RawMessage) {}})
+	for range 2 {
+		select {
+		case <-listens:
+		case <-patient(t).Done():
+			t.Fatal("no subscription was made")
+		}
+	}
+}

@@ -193,3 +193,24 @@ func TestStreamIsResumed(t *testing.T) {
 		t.Errorf("got %q", name)
 	}
 }
+
+func TestListeningOutlastsAProxyError(t *testing.T) {
+	var tries atomic.Int32
+	heard := make(chan string, 100)
+	connect(t, HTTP(serveHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		switch {
+		case r.Method == http.MethodPost:
+			fmt.Fprint(w, `data: {"id":1,"result":{}}`+"\n\n")
+		case tries.Add(1) == 1:
+			w.WriteHeader(http.StatusBadGateway)
+		default:
+			fmt.Fprint(w, `data: {"method":"notifications/tools/list_changed"}`+"\n\n")
+		}
+	}))), Options{Notify: func(method string, _ json.RawMessage) { heard <- method }})
+	select {
+	case <-heard:
+	case <-patient(t).Done():
+		t.Error("the stream was not opened again")
+	}
+}

@@ -3,7 +3,9 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -152,7 +154,7 @@ func keepOpen(ctx context.Context, stream func() error) {
 	const shortest, longest = 500 * time.Millisecond, 30 * time.Second
 	for wait := shortest; ; wait = min(2*wait, longest) {
 		opened := time.Now()
-		if refused(stream()) {
+		if err := stream(); refused(err) && !passing(err) {
 			return
 		}
 		if time.Since(opened) > longest {
@@ -162,4 +164,10 @@ func keepOpen(ctx context.Context, stream func() error) {
 			return
 		}
 	}
+}
+
+// passing reports whether a refusal is one that a proxy gives while its server restarts or is busy.
+func passing(err error) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	return ok && slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, status.Status)
 }

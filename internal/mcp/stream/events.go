@@ -22,7 +22,10 @@ func ReadEvent(r *bufio.Reader, limit int) (Event, error) {
 		line, err := ReadLine(r, limit)
 		if err != nil {
 			if event.Data != nil && err != ErrTooLong { //nolint:errorlint // ReadLine does not wrap it
-				return event, nil // some servers end the stream without the last blank line
+				// Some servers end the stream without the last blank line. If it was cut off instead,
+				// resuming after its id would skip it.
+				event.ID = ""
+				return event, nil
 			}
 			return Event{}, err
 		}

@@ -25,7 +25,7 @@ func TestLongLineIsSkippedWhole(t *testing.T) {
 }
 
 func TestEvents(t *testing.T) {
-	r := bufio.NewReader(strings.NewReader("\uFEFFevent: a\r\nid:7\r\nretry: 20\r\ndata: 1\r\ndata:2\r\n\r\n: hi\n\ndata: last\n"))
+	r := bufio.NewReader(strings.NewReader("\uFEFFevent: a\r\nid:7\r\nretry: 20\r\ndata: 1\r\ndata:2\r\n\r\n: hi\n\nid: 8\ndata: last\n"))
 	for _, want := range []Event{{Name: "a", ID: "7", Retry: 20 * time.Millisecond, Data: []byte("1\n2")}, {}, {Data: []byte("last")}} {
 		if got, err := ReadEvent(r, 100); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v; want %+v", got, err, want)
