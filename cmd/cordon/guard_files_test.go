@@ -30,11 +30,12 @@ func TestGuardRefusesMountsThatExposeTooMuch(t *testing.T) {
 
 func TestGuardProtectsWhatLiesInAGrantedFolder(t *testing.T) {
 	o := newOwner(t)
-	protected := []string{".git/config", ".git/hooks/pre-commit", ".bashrc", "lib/nested/.git/config"}
+	protected := []string{".git/config", ".git/hooks/pre-commit", ".bashrc", "lib/nested/.git/config", ".vscode/settings.json", "vendor/.git/index"}
 	for _, name := range protected {
 		o.write("project/"+name, "mine")
 	}
 	o.write("project/.cursor/mcp.json", "client keys")
+	o.write("project/.windsurf/mcp.json", "client keys")
 	o.write("project/reports/policy.yaml", policy.Header)
 	project, notes, outside := filepath.Join(o.dir, "project"), o.write("notes/a.txt", "a note"), o.write("outside.txt", "private")
 	o.must(os.Symlink(outside, filepath.Join(project, "link")))
@@ -44,17 +45,17 @@ func TestGuardProtectsWhatLiesInAGrantedFolder(t *testing.T) {
 	o.expect(o.try("", "run", path), "a folder to work on", "exit status 2")
 
 	o.dir = project
-	g := o.run(mcp.Options{}, path, "--project", "rw", "--mount", filepath.Dir(notes))
+	g := o.run(mcp.Options{}, path, "--project", "rw", "--mount", filepath.Dir(notes), "--mount", "vendor")
 	o.expect(g.act("state", nil), `"argv":\["`+project+`"\]`)
 	o.expect(g.act("ask", members{"method": "roots/list"}), "file://"+project)
 	o.expect(g.fs("readFile", notes), "^a note$")
-	for _, name := range []string{outside, "link", ".cursor/mcp.json", "reports/policy.yaml"} {
+	for _, name := range []string{outside, "link", ".cursor/mcp.json", ".windsurf/mcp.json", "reports/policy.yaml"} {
 		o.expect(g.fs("readFile", name), "!private", "!client keys", "!cordon policy")
 	}
 	for _, name := range append(protected, notes, ".git/hooks/post-merge", "lib/nested/.git/hooks/post-merge", ".cursor/mcp.json") {
 		o.expect(g.fs("writeFile", name, "theirs"), "^failed: .*EROFS")
 	}
-	for _, name := range []string{".git", ".git/hooks", ".git/config", ".bashrc", ".cursor"} {
+	for _, name := range []string{".git", ".git/hooks", ".git/config", ".bashrc", ".cursor", ".vscode"} {
 		o.expect(g.fs("rename", name, name+".old"), "^failed: ")
 	}
 	o.expect(g.fs("link", ".git/config", ".git/alias"), "^failed: ")
@@ -150,6 +151,7 @@ func TestGuardStartsUnattendedAfterANodeUpgrade(t *testing.T) {
 	o.must(os.Symlink(node.Path, filepath.Join(old, "node")))
 	o.env = append(o.env, "PATH="+old)
 	o.add("puppet", o.puppet())
-	o.must(os.Rename(filepath.Dir(old), filepath.Join(o.dir, "versions", "v2.0.0")))
+	o.must(os.Rename(filepath.Dir(old), filepath.Join(o.dir, "versions", "v10.0.0")))
+	o.must(os.Chmod(o.write("versions/v9.0.0/bin/node", "#!/bin/sh\nexit 1\n"), 0o755))
 	o.run(mcp.Options{}, "puppet").boot()
 }

@@ -17,8 +17,8 @@ import (
 // clientConfigs are the files and folders, below the user's home, in which AI clients keep the
 // commands that they run and the keys that they pass.
 const clientConfigs = `.claude.json|.claude|.cursor|.codeium|.gemini|.codex|.cline|.continue|.copilot|.kiro|.lmstudio/mcp.json|` +
-	`.config/Claude|.config/Code|.config/Code - Insiders|.config/VSCodium|.config/Cursor|.config/Windsurf|.config/zed|.config/opencode|` +
-	`.vscode-server/data|Library/Application Support|AppData/Roaming`
+	`.config/Claude|.config/Code|.config/Code - Insiders|.config/Code - OSS|.config/VSCodium|.config/Cursor|.config/Windsurf|` +
+	`.config/zed|.config/Zed|.config/opencode|.vscode-server/data|Library/Application Support|AppData/Roaming`
 
 // Surroundings say what a grant must stay clear of.
 type Surroundings struct {

@@ -22,13 +22,14 @@ const (
 )
 
 const (
-	// profiles are run by a shell, or by git, without the user's doing.
+	// profiles are run by a shell, git or an editor, without the user's doing.
 	profiles = `.bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .zlogout
-		.kshrc .cshrc .tcshrc .login .envrc .gitconfig .husky .githooks fish/config.fish fish/conf.d .git/hooks .git/config`
+		.kshrc .cshrc .tcshrc .login .envrc .gitconfig .husky .githooks fish/config.fish fish/conf.d .git/hooks .git/config
+		.vscode/settings.json`
 	// projectConfigs tell an AI client, in one project, which commands to run with which keys.
 	projectConfigs = `.mcp.json .claude.json claude_desktop_config.json mcp_config.json cline_mcp_settings.json opencode.json opencode.jsonc
 		.cursor/mcp.json .vscode/mcp.json .roo/mcp.json .zed/settings.json .gemini/settings.json .codex/config.toml
-		.claude/settings.json .claude/settings.local.json`
+		.claude/settings.json .claude/settings.local.json .windsurf/mcp.json .cline/mcp.json`
 )
 
 func endsIn(list, path string) bool {
@@ -83,7 +84,7 @@ type Plan struct {
 // Protect plans the mounts. In a writable folder, hooks, git configs and shell profiles become
 // read-only. In any folder, a project's client configs and policies read as empty files.
 func Protect(grants []Grant, settings config.Settings) (*Plan, error) {
-	p := &Plan{grants: grants, covered: map[string]fs.FileInfo{}, empty: filepath.Join(settings.StateDir, "empty")}
+	p := &Plan{grants: grants, covered: map[string]fs.FileInfo{}, empty: filepath.Join(settings.StateDir, "empty-file")}
 	if len(grants) == 0 {
 		return p, nil
 	}
@@ -186,7 +187,11 @@ func (p *Plan) pinGitDir(g Grant, dir string) error {
 
 func (p *Plan) pin(g Grant, dir string) {
 	target := filepath.Join(g.Path, strings.TrimPrefix(dir, g.source))
-	if !slices.ContainsFunc(p.Mounts, func(m cell.Mount) bool { return m.Target == target }) {
+	// A pin is writable, so none goes into a read-only grant that lies inside g.
+	readOnly := slices.ContainsFunc(p.grants, func(inner Grant) bool {
+		return inner.mount().Mode != cell.Shared && below(g.Path, inner.Path) && below(inner.Path, target)
+	})
+	if !readOnly && !slices.ContainsFunc(p.Mounts, func(m cell.Mount) bool { return m.Target == target }) {
 		p.add(cell.Mount{Source: dir, Target: target, Mode: cell.Shared})
 	}
 }
@@ -207,9 +212,10 @@ func (p *Plan) cover(g Grant, path string, hide bool) error {
 	m := cell.Mount{Source: path, Target: filepath.Join(g.Path, strings.TrimPrefix(path, g.source)), Mode: cell.SharedReadOnly}
 	if hide {
 		m.Source, m.Mode = p.empty, cell.ReadOnly
-		if dir := filepath.Dir(path); g.Write && strings.HasPrefix(filepath.Base(dir), ".") {
-			p.pin(g, dir)
-		}
+	}
+	// Otherwise a folder such as .vscode could be renamed to make way for another.
+	if dir := filepath.Dir(path); g.Write && strings.HasPrefix(filepath.Base(dir), ".") {
+		p.pin(g, dir)
 	}
 	p.add(m)
 	return nil

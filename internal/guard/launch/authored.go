@@ -38,7 +38,7 @@ func hideHostPackages(stateDir string) (mounts []cell.Mount, err error) {
 	if err != nil {
 		return nil, err
 	}
-	empty := filepath.Join(stateDir, "empty")
+	empty := filepath.Join(stateDir, "empty-folder")
 	for _, prefix := range []string{filepath.Dir(filepath.Dir(python.Path)), "/usr", "/usr/local"} {
 		folders, _ := filepath.Glob(filepath.Join(prefix, "lib*", "python3*", "*-packages"))
 		for _, folder := range folders {

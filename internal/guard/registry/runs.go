@@ -57,10 +57,11 @@ func (r *Registry) RunFolder(name string) string {
 }
 
 // Inventory returns what RememberRun kept for the server's current code, or nil.
-func (r *Registry) Inventory(s *Server) (inventory *Inventory, err error) {
+func (r *Registry) Inventory(s *Server) (*Inventory, error) {
 	data, err := r.Store.Document(s.Name, "inventory "+s.Policy.Server.Digest)
 	if err != nil || data == nil {
 		return nil, err
 	}
-	return inventory, json.Unmarshal(data, &inventory)
+	inventory := new(Inventory)
+	return inventory, json.Unmarshal(data, inventory)
 }

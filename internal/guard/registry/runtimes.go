@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // runtimes are the programs that a version manager keeps off the PATH of a desktop app or a service.
@@ -23,7 +25,7 @@ func (r *Registry) rememberRuntimes() error {
 }
 
 // FindRuntimes adds to this process's PATH the folder of each runtime that it lacks: the one in use
-// when a server was last added, or if that is gone, the last of the versions beside it.
+// when a server was last added, or if that is gone, the newest of the versions beside it.
 func (r *Registry) FindRuntimes() error {
 	for _, name := range runtimes {
 		known, err := r.Store.Document("", "runtime "+name)
@@ -37,7 +39,7 @@ func (r *Registry) FindRuntimes() error {
 		// A version manager's layout is VERSIONS/v1.2.3/bin/NAME.
 		if install := filepath.Dir(filepath.Dir(string(known))); isVersion(filepath.Base(install)) {
 			others, _ := filepath.Glob(filepath.Join(filepath.Dir(install), "*", "bin", name))
-			slices.Reverse(others)
+			slices.SortFunc(others, func(a, b string) int { return slices.Compare(numbersIn(b), numbersIn(a)) })
 			candidates = append(candidates, others...)
 		}
 		if i := slices.IndexFunc(candidates, isProgram); i >= 0 {
@@ -52,6 +54,15 @@ func (r *Registry) FindRuntimes() error {
 func isVersion(name string) bool {
 	matched, _ := filepath.Match("*[0-9].[0-9]*", name)
 	return matched
+}
+
+// numbersIn orders versions, among which 3.12 comes after 3.9.
+func numbersIn(path string) (numbers []int) {
+	for digits := range strings.FieldsFuncSeq(path, func(r rune) bool { return r < '0' || r > '9' }) {
+		number, _ := strconv.Atoi(digits)
+		numbers = append(numbers, number)
+	}
+	return numbers
 }
 
 func isProgram(path string) bool {
