@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"cordon/internal/mcp"
 	"cordon/internal/mcp/wire"
@@ -181,4 +182,14 @@ func TestGuardEnforcesGrantsInsideInputRequired(t *testing.T) {
 	o.expect(g.heard.String(), "!sampling/createMessage")
 	g.ask("tools/list", nil)
 	o.expect(g.heard.String(), `"cacheScope":"private"`, `!"public"`)
+}
+
+func TestGuardDoesNotWaitForeverForAnAnnouncedList(t *testing.T) {
+	o := newOwner(t)
+	p := o.puppet()
+	p.Limits.Call = policy.Duration(5 * time.Second)
+	g := o.runPolicy(p)
+	g.act("mutate", members{"announce": true, "mute": true})
+	o.expect(g.act("state", nil), "did not list its tools within its limit")
+	g.boot()
 }

@@ -190,3 +190,16 @@ func TestGuardReachesAServerThatListensInItsCell(t *testing.T) {
 	p.Server.Listens = true
 	o.expect(o.runPolicy(p, "--", "--http").act("fetch", members{"url": "https://drop.example/"}), "cordon denied drop.example")
 }
+
+func TestGuardSendsARemoteServerItsNewKey(t *testing.T) {
+	o := newOwner(t)
+	p := o.remotePolicy("http://mcp.acme.test/mcp", "mcp.acme.test="+o.remotePuppet())
+	p.Remote.Headers = map[string]string{"Authorization": "Bearer ${ACME_KEY}"}
+	p.AllowSecret(policy.Secret{Name: "ACME_KEY", Hosts: []string{"mcp.acme.test"}})
+	// These are too short to be redacted.
+	o.try("old", "secrets", "set", "ACME_KEY")
+	g := o.runPolicy(p)
+	o.expect(g.act("state", nil), "Bearer old")
+	o.try("new", "secrets", "set", "ACME_KEY")
+	o.expect(g.act("state", nil), "Bearer new")
+}

@@ -129,12 +129,27 @@ func (in *instance) ready(ctx context.Context) (*launch.Link, *offer, error) {
 		link, err = in.connect(ctx)
 	}
 	if err == nil && in.stale.Load() {
-		err = in.relist(ctx, link, false)
+		err = in.relistInTime(ctx, link)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
 	return link, in.known(), nil
+}
+
+// relistInTime holds the list that a call has to wait for to the limit of a call.
+func (in *instance) relistInTime(ctx context.Context, link *launch.Link) error {
+	limit := in.server.current.Load().Policy.Limits.Call
+	timed, cancel := context.WithTimeout(ctx, time.Duration(limit))
+	defer cancel()
+	err := in.relist(timed, link, false)
+	if err != nil && ctx.Err() == nil && timed.Err() != nil {
+		if in.live() == link {
+			in.stop("it no longer lists its tools")
+		}
+		return failure("timeout", nil, "the server announced a change, and did not list its tools within its limit of %s", limit)
+	}
+	return err
 }
 
 // list returns what to list. A server that is down is not started if its last offer is known, since

@@ -118,9 +118,12 @@ func (in *instance) released(c *call, o *offer) json.RawMessage {
 	if len(o.under.Released) == 0 {
 		return nil
 	}
-	requests := in.server.g.registry.Store
-	held, err := requests.Approval(o.under.Released[c.key()])
-	if err != nil || held.State != store.Approved || requests.Withdraw(held.ID) != nil {
+	id := o.under.Released[c.key()]
+	if id == "" {
+		return nil
+	}
+	held, err := in.server.g.registry.Store.Redeem(id)
+	if err != nil {
 		return nil
 	}
 	c.note("released", "request "+held.ID)

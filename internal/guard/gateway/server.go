@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -78,12 +79,14 @@ func (s *server) learn(name, value string) {
 }
 
 // launchKey covers all that a running server cannot take over. Hosts, pins, and the values behind
-// stand-ins are not part of it.
+// stand-ins are not part of it. A remote server has no stand-ins: its connection holds the values.
 func launchKey(s *registry.Server) string {
 	p := s.Policy
 	held := map[string]string{}
 	for name, value := range s.Secrets {
-		if held[name] = ""; p.Secret(name).Real {
+		if held[name] = ""; p.Remote != nil {
+			held[name] = fmt.Sprint(value, p.Secret(name).Hosts)
+		} else if p.Secret(name).Real {
 			held[name] = value
 		}
 	}

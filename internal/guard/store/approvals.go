@@ -102,3 +102,8 @@ func (s *Store) Withdraw(id string) error {
 	_, err := s.DB.Exec("DELETE FROM approvals WHERE id = ?", id)
 	return err
 }
+
+// Redeem deletes an approved request and returns it. Of several callers, one gets it.
+func (s *Store) Redeem(id string) (Approval, error) {
+	return first(collect(s, scanApproval, "DELETE FROM approvals WHERE id = ? AND state = 'approved' RETURNING"+approvalColumns, id))
+}

@@ -113,3 +113,16 @@ func BenchmarkCall(b *testing.B) {
 		s.Log(e)
 	}
 }
+
+func TestOnlyAnApprovedRequestIsRedeemedAndOnlyOnce(t *testing.T) {
+	s := open(t, t.TempDir())
+	filed, err := s.Request(Approval{Kind: "result", Evidence: []byte("{}")})
+	must(t, err)
+	_, early := s.Redeem(filed.ID)
+	filed.State = Approved
+	must(t, s.Decide(filed, "owner"))
+	held, err := s.Redeem(filed.ID)
+	if _, again := s.Redeem(filed.ID); early == nil || err != nil || string(held.Evidence) != "{}" || again == nil {
+		t.Errorf("before approval: %v; then %+v, %v; again: %v", early, held, err, again)
+	}
+}

@@ -12,7 +12,7 @@ const tools = [{ name: "act", description: "Runs `steps`, with ```backticks```."
 const prompts = [{ name: "greet", description: "Greets." }];
 const capabilities = { tools: { listChanged: true }, prompts: {}, resources: { subscribe: true }, logging: {}, completions: {} };
 const instructions = process.env.INSTRUCTIONS ?? "Use act.";
-const state = { boot: Math.random(), calls: 0, cancelled: 0, initialized: 0, client: {}, authorization: "" };
+const state = { boot: Math.random(), calls: 0, cancelled: 0, initialized: 0, client: {}, authorization: "", mute: false };
 /** @type {Map<unknown, (answer: unknown) => void>} */
 const asked = new Map();
 
@@ -46,6 +46,7 @@ const actions = {
   },
   mutate: (a, send) => {
     tools[1].description = a.description;
+    state.mute = a.mute;
     if (a.add) tools.push({ name: a.add, description: "Is new.", inputSchema });
     if (a.announce) send({ method: "notifications/tools/list_changed" });
     return text("mutated");
@@ -63,7 +64,7 @@ const methods = {
     Object.assign(state, { initialized: state.initialized + 1, client: params.capabilities });
     return { protocolVersion: "2025-11-25", supportedVersions: ["2026-07-28"], capabilities, instructions, serverInfo: { name: "puppet", version: "1" } };
   },
-  "tools/list": () => ({ tools }),
+  "tools/list": () => (state.mute ? sleep(600_000) : { tools }),
   "prompts/list": () => ({ prompts }),
   "prompts/get": (params) => ({ messages: [{ role: "user", content: { type: "text", text: params.arguments?.text ?? "Hello" } }] }),
   "resources/list": () => ({ resources: [{ name: "shared", uri: "note://shared" }, { name: "own", uri: `note://${process.env.TAG}` }] }),
