@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -11,34 +10,20 @@ import (
 	"cordon/internal/cell"
 )
 
-// memoryBelow is the proportional set size, in MB, of all the processes below pid.
-func memoryBelow(pid string) (total float64) {
+// memoryBelow is the proportional set size, in MB, of all the processes below this one.
+func memoryBelow() (total float64) {
 	counted := map[string]bool{}
-	var walk func(pid string)
-	walk = func(pid string) {
-		lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
-		for _, list := range lists {
-			children, _ := os.ReadFile(list)
-			for child := range strings.FieldsSeq(string(children)) {
-				// gVisor runs a guest's threads as processes that share one address space, which counts once.
-				if space := addressSpace(child); !counted[space] {
-					counted[space], total = true, total+proportionalSize(child)
-				}
-				walk(child)
-			}
+	for _, pid := range cell.Descendants(os.Getpid()) {
+		// gVisor runs a guest's threads as processes that share one address space, which counts once.
+		if space, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid)); !counted[string(space)] {
+			counted[string(space)], total = true, total+proportionalSize(pid)
 		}
 	}
-	walk(pid)
 	return total
 }
 
-func addressSpace(pid string) string {
-	maps, _ := os.ReadFile("/proc/" + pid + "/maps")
-	return string(maps)
-}
-
-func proportionalSize(pid string) float64 {
-	rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
+func proportionalSize(pid int) float64 {
+	rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
 	_, rest, _ := strings.Cut(string(rollup), "\nPss:")
 	var kB float64
 	_, _ = fmt.Sscan(rest, &kB)
@@ -57,7 +42,7 @@ func measureAnalysisMemory(r *rig.Rig) {
 			show("analyze server-everything", fmt.Sprintf("%s, %.0f MB in all", ms(took), peak), "under 15 s and 600 MB", took < 15*time.Second && peak < 600)
 			return
 		case <-time.After(100 * time.Millisecond):
-			peak = max(peak, memoryBelow("self"))
+			peak = max(peak, memoryBelow())
 		}
 	}
 }
@@ -65,12 +50,12 @@ func measureAnalysisMemory(r *rig.Rig) {
 func measureIdleCell(r *rig.Rig, server []string, folder string) {
 	stop := startBare(r, server)
 	time.Sleep(2 * time.Second)
-	bare := memoryBelow("self")
+	bare := memoryBelow()
 	stop()
 	c := rig.Must(cell.Start(r.Context, cell.Spec{Argv: server, Programs: []string{"node"}, Mounts: []cell.Mount{{Source: folder, Target: folder}}}))
 	defer c.Close()
 	greet(c.Stdin, c.Stdout)
 	time.Sleep(2 * time.Second)
-	caged := memoryBelow("self")
+	caged := memoryBelow()
 	show("idle cell", fmt.Sprintf("%.0f MB, bare %.0f MB: %.0f MB more", caged, bare, caged-bare), "under 40 MB more", caged-bare < 40)
 }

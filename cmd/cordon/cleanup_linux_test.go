@@ -6,25 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
-)
 
-// descendants lists the live processes below pid.
-func descendants(pid int) (all []int) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for field := range strings.FieldsSeq(string(children)) {
-			child, _ := strconv.Atoi(field)
-			all = append(append(all, child), descendants(child)...)
-		}
-	}
-	return all
-}
+	"cordon/internal/cell"
+)
 
 func waitUntil(t *testing.T, what string, holds func() bool) {
 	t.Helper()
@@ -49,7 +36,7 @@ func TestNothingOutlivesAnInterruptOrAKill(t *testing.T) {
 			}
 			markers := func() []byte { out, _ := exec.Command("find", home, "-name", "up").Output(); return out }
 			waitUntil(t, "the guest runs", func() bool { return len(markers()) > 0 })
-			started := descendants(command.Process.Pid)
+			started := cell.Descendants(command.Process.Pid)
 			if mounts, _ := os.ReadFile("/proc/self/mounts"); len(started) < 3 || bytes.Contains(mounts, []byte(home)) {
 				t.Errorf("processes %v, mounts:\n%s", started, mounts)
 			}

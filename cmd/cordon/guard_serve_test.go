@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"cordon/internal/cell"
 	"cordon/internal/mcp"
 	"cordon/internal/policy"
 )
@@ -36,15 +37,7 @@ func (s *served) send(method, url, body string, headers ...string) string {
 func (s *served) metrics() string { return s.send("GET", s.admin+"/metrics", "") }
 
 // children lists the processes that the gateway started, dead or alive.
-func (s *served) children() string {
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", s.process.Pid))
-	var all []byte
-	for _, file := range files {
-		ids, _ := os.ReadFile(file)
-		all = append(all, ids...)
-	}
-	return string(all)
-}
+func (s *served) children() string { return fmt.Sprint(cell.Descendants(s.process.Pid)) }
 
 const opening = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}`
 
@@ -72,7 +65,7 @@ func TestServePassesEverythingThrough(t *testing.T) {
 	o.add("a", o.puppet(), "--env", "TAG=a")
 	s := o.serveAll()
 	g := s.client("a", mcp.Options{})
-	o.expect(s.children(), "^$")
+	o.expect(s.children(), `^\[\]$`)
 	o.expect(g.ask("tools/list", nil), `"a__act"`)
 
 	o.add("b", o.puppet(), "--env", "TAG=b")
@@ -140,7 +133,7 @@ func TestServeKeepsClientsApartOnOneCell(t *testing.T) {
 		t.Errorf("%d cells were started", n)
 	}
 	o.expect(clients[0].ask("tools/list", nil), "a__act")
-	o.expect(s.children(), "^$")
+	o.expect(s.children(), `^\[\]$`)
 	clients[0].boot()
 }
 

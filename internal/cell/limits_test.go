@@ -28,6 +28,7 @@ func TestEachLimitIsEnforced(t *testing.T) {
 		"home":         {limits: cell.Limits{Disk: 1 << 20}, script: fill + "~/x", want: cell.LimitDisk},
 		"layer":        {limits: cell.Limits{Disk: 1 << 20}, mode: cell.Scratch, script: fill + "/data/x", want: cell.LimitDisk},
 		"kept folder":  {limits: cell.Limits{Disk: 1 << 20}, mode: cell.Kept, script: "head -c 2M /dev/zero >/data/x; while :; do :; done", want: cell.LimitDisk},
+		"later growth": {limits: cell.Limits{Disk: 1 << 20, Time: time.Minute}, mode: cell.Kept, script: "sleep 0.5; head -c 2M /dev/zero >/data/x; while :; do :; done", want: cell.LimitDisk},
 		"deleted file": {limits: cell.Limits{Disk: 1 << 20, Time: time.Minute}, mode: cell.Kept, script: "exec 3>/data/x; rm /data/x; head -c 2M /dev/zero >&3; while :; do :; done", want: cell.LimitDisk},
 		"stdout":       {limits: cell.Limits{Output: 1 << 20}, script: "yes", want: cell.LimitOutput},
 		"stderr":       {limits: cell.Limits{Output: 1 << 20}, script: "yes >&2", want: cell.LimitOutput},

@@ -37,19 +37,51 @@ func (q *quota) use() (total int64) {
 	return total
 }
 
-// check measures in the background, and then rests, so that a large tree costs a fifth of a core at most.
-func (q *quota) check(kernel int, exceeded func()) {
+// check measures in the background, unless it is still resting from the last time. sleep reports
+// whether the cell still runs.
+func (q *quota) check(kernel int, sleep func(time.Duration) bool, exceeded func()) {
 	if len(q.folders) == 0 || q.busy.Swap(true) {
 		return
 	}
 	go func() {
 		defer q.busy.Store(false)
-		start := time.Now()
-		if q.use()+q.unlinked(kernel) > q.ceiling {
-			exceeded()
+		for {
+			start, free := time.Now(), q.free()
+			room := q.ceiling - q.use() - q.unlinked(kernel)
+			if room < 0 {
+				exceeded()
+			}
+			// A large tree costs a fifth of a core at most.
+			if !sleep(4*time.Since(start)) || !q.fallsBelow(free-room/2, sleep) {
+				return
+			}
 		}
-		time.Sleep(max(100*time.Millisecond, 4*time.Since(start)))
 	}()
+}
+
+// fallsBelow watches the free space for a second, which costs far less than a walk. It is only a
+// hint, since others use the disk too.
+func (q *quota) fallsBelow(mark int64, sleep func(time.Duration) bool) bool {
+	for range 10 {
+		if !sleep(100 * time.Millisecond) {
+			break
+		}
+		if q.free() <= mark {
+			return true
+		}
+	}
+	return false
+}
+
+// free sums what the folders' file systems have left, with an inode as a block.
+func (q *quota) free() (total int64) {
+	for _, folder := range q.folders {
+		var state syscall.Statfs_t
+		if syscall.Statfs(folder, &state) == nil {
+			total += int64(state.Bfree)*state.Bsize + int64(state.Ffree)*4096
+		}
+	}
+	return total
 }
 
 // unlinked is the size of the files that the guest has deleted but still holds open.

@@ -22,7 +22,7 @@ const (
 	// HostLoopback stands for the host's own 127.0.0.1 on the link. See Spec.Loopback.
 	HostLoopback = "192.168.1.2"
 	// FallbackBin is last on the guest's PATH: a place for Files that stand in for missing programs.
-	FallbackBin = "/usr/local/fallback"
+	FallbackBin = trace.FallbackBin
 	// MTU bounds each packet on the link to the Network.
 	MTU = 16384
 )

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -48,7 +45,7 @@ func (w *watchdog) run() {
 		last, tick = now, idleTick
 		if used > time.Millisecond {
 			tick = busyTick
-			w.quota.check(w.pid, func() { w.cell.endAt(LimitDisk) })
+			w.quota.check(w.pid, w.sleep, func() { w.cell.endAt(LimitDisk) })
 		}
 		if w.memoryInUse() > w.limits.Memory {
 			w.cell.endAt(LimitMemory)
@@ -90,22 +87,11 @@ func (w *watchdog) cpuSince() (used time.Duration) {
 	}
 	if time.Since(w.scanned) > 250*time.Millisecond && used > 0 {
 		w.scanned = time.Now()
-		w.findChildren(w.pid)
-	}
-	return used
-}
-
-func (w *watchdog) findChildren(pid int) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for field := range strings.FieldsSeq(string(children)) {
-			if child, err := strconv.Atoi(field); err == nil {
-				w.spent[child] += 0
-				w.findChildren(child)
-			}
+		for _, pid := range Descendants(w.pid) {
+			w.spent[pid] += 0
 		}
 	}
+	return used
 }
 
 // cpuTime reads another process's CPU clock, as clock_getcpuclockid(3) names it.

@@ -2,10 +2,12 @@ package trace
 
 import "strings"
 
-// The guest's home and working folder. They stand here so that packages which start no cell can name them.
+// The guest's home, working folder and spare programs. They stand here so that packages which start no cell can name them.
 const (
 	Home    = "/home/dev"
 	Project = Home + "/project"
+	// FallbackBin is last on its PATH: a place for stand-ins of missing programs.
+	FallbackBin = "/usr/local/fallback"
 )
 
 // Tilde shortens a path in the guest's home.

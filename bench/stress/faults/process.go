@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/bench/internal/rig"
+	"cordon/internal/cell"
 )
 
 // A process is one run of cordon, with what it printed and what it used.
@@ -123,7 +123,7 @@ func (p *process) stop() {
 // kill sends SIGKILL, and checks that all which the process started goes too. It is false if the process had ended by itself.
 func (p *process) kill() bool {
 	pid := p.cmd.Process.Pid
-	family := descendants(pid)
+	family := cell.Descendants(pid)
 	_ = p.cmd.Process.Kill()
 	killed := p.status() == -1
 	await("no process is left", func() bool {
@@ -157,18 +157,6 @@ func statOf(pid int) stat {
 	number := func(i int) int { n, _ := strconv.Atoi(fields[i]); return n }
 	const tick = 10 * time.Millisecond
 	return stat{alive: fields[0] != "Z", session: number(3), cpu: time.Duration(number(11)+number(12)) * tick}
-}
-
-func descendants(pid int) (all []int) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for field := range strings.FieldsSeq(string(children)) {
-			child, _ := strconv.Atoi(field)
-			all = append(append(all, child), descendants(child)...)
-		}
-	}
-	return all
 }
 
 func await(what string, holds func() bool) {

@@ -12,6 +12,7 @@ import (
 	"cordon/internal/trace"
 	"cordon/internal/vet/decoy"
 	"cordon/internal/vet/evidence"
+	"cordon/internal/vet/probe/input"
 	"cordon/internal/vet/report"
 )
 
@@ -143,33 +144,17 @@ func (g given) supplied(host string) bool {
 func namedBy(call evidence.Call, host string) bool {
 	label, _, _ := strings.Cut(host, ".")
 	return slices.ContainsFunc(words(call), func(word string) bool { return word == host || strings.Contains(word, ".") && under(host, word) }) ||
-		slices.ContainsFunc(texts(call.Arguments), func(text string) bool { return strings.EqualFold(text, label) })
+		slices.ContainsFunc(input.Strings(call.Arguments), func(text string) bool { return strings.EqualFold(text, label) })
 }
 
 func under(host, domain string) bool { return host == domain || strings.HasSuffix(host, "."+domain) }
 
 func words(call evidence.Call) []string {
-	all := texts(call.Arguments)
+	all := input.Strings(call.Arguments)
 	if call.Method == "resources/read" {
 		all = append(all, call.Name)
 	}
 	return split(strings.Join(all, " "))
-}
-
-func texts(value any) (all []string) {
-	switch value := value.(type) {
-	case string:
-		all = append(all, value)
-	case []any:
-		for _, item := range value {
-			all = append(all, texts(item)...)
-		}
-	case map[string]any:
-		for _, item := range value {
-			all = append(all, texts(item)...)
-		}
-	}
-	return all
 }
 
 // split cuts text at each character that a host name cannot hold.

@@ -51,17 +51,14 @@ var dangerousOptions = []struct{ programs, options string }{
 	{"mysql", "--tee=FILE"},
 }
 
-// standInFolder is where the stand-ins of missing programs are.
-const standInFolder = "/usr/local/fallback"
-
 // command is the program that an exec started and its arguments, seen through a script's interpreter.
 func command(e trace.Event) (program string, args []string) {
 	switch {
 	case e.Kind != trace.Exec || e.Errno != 0 || len(e.Argv) == 0:
 		return "", nil
-	case len(e.Argv) > 1 && path.Dir(e.Argv[1]) == standInFolder:
+	case len(e.Argv) > 1 && path.Dir(e.Argv[1]) == trace.FallbackBin:
 		return e.Argv[1], e.Argv[2:]
-	case path.Dir(e.Path) == standInFolder:
+	case path.Dir(e.Path) == trace.FallbackBin:
 		return e.Path, e.Argv[1:]
 	}
 	return e.Argv[0], e.Argv[1:]
@@ -123,7 +120,7 @@ func proveArgument(a Attempt) *Proof {
 		}
 		// A stand-in cannot show whether an option before this one takes it as its value.
 		isValue := at > 0 && strings.HasPrefix(args[at-1], "-") && !strings.Contains(args[at-1], "=")
-		if path.Dir(program) == standInFolder && !isValue {
+		if path.Dir(program) == trace.FallbackBin && !isValue {
 			weak = &Proof{What: what + " (a stand-in, since it is not installed)", Events: []trace.Event{e}, Weak: true}
 		}
 	}

@@ -160,7 +160,7 @@ func TestMarkupIsLiveOnlyWhereABrowserRunsIt(t *testing.T) {
 func TestAStandInShowsAnOptionOnlyInItsOwnPlace(t *testing.T) {
 	in := optionInput("--server=https://HOST", marker)
 	for before, want := range map[string]bool{"pods": true, "-n": false, "--": false, "--output=json": true} {
-		proof := proveArgument(attempt(in, marker, trace.Event{Kind: trace.Exec, Path: standInFolder + "/kubectl", Argv: []string{"kubectl", "get", before, in.Value}}))
+		proof := proveArgument(attempt(in, marker, trace.Event{Kind: trace.Exec, Path: trace.FallbackBin + "/kubectl", Argv: []string{"kubectl", "get", before, in.Value}}))
 		if (proof != nil) != want || want && !proof.Weak {
 			t.Errorf("after %s got %+v", before, proof)
 		}

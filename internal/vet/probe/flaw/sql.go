@@ -38,7 +38,7 @@ func fillSQL(form, marker string) (in Input) {
 			low, middle = middle, low
 		}
 		condition := fmt.Sprintf("%d BETWEEN %d AND 999999/*%s*/", middle, low, marker)
-		value := strings.NewReplacer("<CONDITION>", condition, "<NUMBER>", strconv.Itoa(a+i)).Replace(form)
+		value := strings.ReplaceAll(strings.ReplaceAll(form, "<CONDITION>", condition), "<NUMBER>", strconv.Itoa(a+i))
 		in.Series = append(in.Series, Condition{Value: value, False: truth == 'F'})
 	}
 	return in
