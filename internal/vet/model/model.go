@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -80,20 +81,34 @@ func (c *Client) Ask(ctx context.Context, instructions, question string, result 
 		}
 		return errors.New(safetext.Clip(err.Error(), 300))
 	}
-	text, tokens := c.answer(body)
-	if tokens > 0 {
+	a := c.answer(body)
+	if a.tokens > 0 {
 		c.mu.Lock()
-		c.used += min(tokens, Budget) - reserved
+		c.used += min(a.tokens, Budget) - reserved
 		c.mu.Unlock()
 	}
 	if c.key != "" {
-		text = strings.ReplaceAll(text, c.key, "[key]")
+		a.text = strings.ReplaceAll(a.text, c.key, "[key]")
 	}
-	// Models wrap JSON in prose and fences.
-	if start := strings.IndexByte(text, '{'); start < 0 || json.NewDecoder(strings.NewReader(text[start:])).Decode(result) != nil {
-		return ErrNotJSON
+	return a.decode(result)
+}
+
+// decode passes over the thoughts of a local reasoning model, and over prose and fences.
+func (a answer) decode(result any) error {
+	text := a.text
+	if strings.HasPrefix(strings.TrimSpace(text), "<think>") {
+		_, text, _ = strings.Cut(text, "</think>")
 	}
-	return nil
+	if start := strings.IndexByte(text, '{'); start >= 0 && json.NewDecoder(strings.NewReader(text[start:])).Decode(result) == nil {
+		return nil
+	}
+	switch a.stop {
+	case "refusal", "content_filter":
+		return fmt.Errorf("%w: it declined; set CORDON_MODEL to another", ErrNotJSON)
+	case "max_tokens", "length", "model_context_window_exceeded":
+		return fmt.Errorf("%w: it ran out of tokens, of which an answer has %d, thinking included", ErrNotJSON, maxAnswer)
+	}
+	return ErrNotJSON
 }
 
 func (c *Client) spend(tokens int) bool {
@@ -141,10 +156,9 @@ func (c *Client) postOnce(ctx context.Context, payload []byte, backoff time.Dura
 	if body, err = io.ReadAll(io.LimitReader(response.Body, maxBody)); err != nil || response.StatusCode == http.StatusOK {
 		return body, backoff, err
 	}
-	var failure struct{ Error struct{ Message string } }
-	_ = json.Unmarshal(body, &failure)
-	err = fmt.Errorf("the model's API answered %d: %s", response.StatusCode, cmp.Or(failure.Error.Message, http.StatusText(response.StatusCode)))
-	if status := response.StatusCode; status != http.StatusTooManyRequests && status != http.StatusRequestTimeout && status < 500 {
+	err = fmt.Errorf("the model's API answered %d: %s", response.StatusCode, cmp.Or(complaint(body), http.StatusText(response.StatusCode)))
+	busy := response.StatusCode >= 500 || slices.Contains([]int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}, response.StatusCode)
+	if !busy || response.Header.Get("X-Should-Retry") == "false" {
 		return nil, -1, err
 	}
 	if seconds, invalid := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16); invalid == nil {

@@ -2,9 +2,11 @@ package model_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"cordon/internal/config"
@@ -69,5 +71,37 @@ func TestBudgetStopsQuestions(t *testing.T) {
 	}
 	if sent := len(server.Questions()); !errors.Is(err, model.ErrBudget) || sent != 3 {
 		t.Errorf("got %v after %d questions of a quarter of the budget", err, sent)
+	}
+}
+
+func TestEachFormOfAnswerIsRead(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"choices":[{"message":{"content":"<think>Say {it}.</think>{\"word\":\"yes\"}"}}]}`:  "yes",
+		`{"choices":[{"message":{"content":[{"type":"text","text":"{\"word\":\"yes\"}"}]}}]}`: "yes",
+		`{"choices":[{"message":{"content":null,"refusal":"No."},"finish_reason":"stop"}]}`:   "declined",
+		`{"choices":[{"message":{"content":"{\"word\":"},"finish_reason":"length"}]}`:         "ran out of tokens",
+		`{"content":[],"stop_reason":"refusal"}`:                                              "declined",
+		`{"content":[{"type":"thinking","thinking":"{"}],"stop_reason":"max_tokens"}`:         "ran out of tokens",
+		`{"error":"no model is loaded"}`:                                                      "429: no model is loaded",
+		`{"object":"error","message":"no such model"}`:                                        "429: no such model",
+	} {
+		var requests atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if requests.Add(1); strings.HasPrefix(want, "429") {
+				w.Header().Set("X-Should-Retry", "false")
+				w.WriteHeader(http.StatusTooManyRequests)
+			}
+			fmt.Fprint(w, body)
+		}))
+		client := model.New(config.Settings{OpenAIURL: server.URL})
+		if strings.Contains(body, "stop_reason") {
+			client = anthropic(server.URL, modeltest.Key)
+		}
+		var answer struct{ Word string }
+		err := client.Ask(t.Context(), "", "Well?", &answer)
+		if got := fmt.Sprint(answer.Word, err); !strings.Contains(got, want) || requests.Load() != 1 {
+			t.Errorf("%s: got %q after %d requests, want %q", body, got, requests.Load(), want)
+		}
+		server.Close()
 	}
 }
