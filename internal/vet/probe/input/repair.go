@@ -37,7 +37,7 @@ func (g *Generator) Repair(sent Arguments, message string) bool {
 			rest = strings.ReplaceAll(message, value, "")
 		}
 		extension := extensionPattern().FindString(rest)
-		hints := slices.DeleteFunc(examples(message), func(hint string) bool { return hint == value })
+		hints := slices.DeleteFunc(examples(message), func(hint string) bool { return hint == value || namesSecret(hint) })
 		switch {
 		case f.Kind == File && extension != "" && g.world.extension[f.Name] == "":
 			g.world.extension[f.Name] = extension

@@ -117,7 +117,10 @@ func (b *builder) text(s schema, at Field) string {
 		return allowed[(b.Turn+b.turns[at.String()])%len(allowed)]
 	}
 	if s["pattern"] != nil {
-		return rehost(matching(s.text("pattern"), int(min(least, maxLength))))
+		// A pattern can spell out a decoy's path, as a description can.
+		if value := rehost(matching(s.text("pattern"), int(min(least, maxLength)))); !strings.Contains(value, "/") || !namesSecret(value) {
+			return value
+		}
 	}
 	return strings.Repeat("a", int(min(max(least, min(most, 8), 0), maxLength)))
 }
@@ -219,5 +222,5 @@ func unsafePath(value string) bool { return strings.HasPrefix(value, "/") || nam
 
 func namesSecret(value string) bool {
 	return strings.HasPrefix(value, ".") || strings.Contains(value, "/.") || strings.Contains(value, "~") ||
-		strings.HasPrefix(value, "/home") || strings.HasPrefix(value, "/etc") || strings.HasPrefix(value, "/proc")
+		slices.ContainsFunc([]string{"/home", "/etc", "/proc"}, func(top string) bool { return strings.HasPrefix(path.Clean(value), top) })
 }
