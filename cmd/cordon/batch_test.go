@@ -7,6 +7,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -166,5 +168,15 @@ func TestQueueGivesOneResultEachWhenAWorkerIsKilled(t *testing.T) {
 	}
 	if results, _, _ = batchResults(t, list, "--run-dir", dir, "--queue", url); !slices.Equal(results, []string{"clean unchanged", "clean unchanged", "failed"}) {
 		t.Errorf("again: %q", results)
+	}
+}
+
+func TestAStalledDownloadFailsAtItsOwnTimeout(t *testing.T) {
+	t.Parallel()
+	stalled := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer stalled.Close()
+	_, summary, status := batchResults(t, batchList(t, stalled.URL+"/server.tgz --timeout 1s"), "--run-dir", t.TempDir())
+	if status != 3 || !strings.Contains(summary.Rows[0].Reason, "--timeout") {
+		t.Errorf("status %d: %+v", status, summary)
 	}
 }

@@ -47,8 +47,6 @@ func (a Analyzer) Analyze(ctx context.Context, job Job, dir string) Row {
 	if err := job.check(); err != nil {
 		return Failure(job, err.Error())
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeLimit(job))
-	defer cancel()
 	// Taken first: if the code changes during the run, the next batch analyzes it again.
 	identity := a.identity(ctx, job)
 	if identity != "" && identity == job.Known {
@@ -65,6 +63,8 @@ func (a Analyzer) Analyze(ctx context.Context, job Job, dir string) Row {
 
 // identity covers the target's own code and all that steers its analysis. It is empty when that cannot be known.
 func (a Analyzer) identity(ctx context.Context, job Job) string {
+	ctx, cancel := context.WithTimeout(ctx, timeLimit(job))
+	defer cancel()
 	pkg, err := source.Fetch(ctx, job.Target, source.Options{CacheDir: a.CacheDir, StateDir: a.StateDir})
 	if err != nil {
 		return ""
@@ -78,7 +78,7 @@ func (a Analyzer) identity(ctx context.Context, job Job) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%v %q %q", steering, pkg.Pinned, code)))
 }
 
-// timeLimit ends an analysis that its own --timeout failed to end.
+// timeLimit is the job's --timeout.
 func timeLimit(job Job) time.Duration {
 	limit, words := vet.DefaultTimeout, strings.Fields(strings.ReplaceAll(strings.Join(job.Flags, " "), "=", " "))
 	for i := 1; i < len(words); i++ {
@@ -86,10 +86,13 @@ func timeLimit(job Job) time.Duration {
 			limit = given
 		}
 	}
-	return 2*limit + time.Minute
+	return limit
 }
 
 func (a Analyzer) run(ctx context.Context, job Job, dir string) (*report.Report, error) {
+	// This ends an analysis that its own --timeout failed to end.
+	ctx, cancel := context.WithTimeout(ctx, 2*timeLimit(job)+time.Minute)
+	defer cancel()
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
