@@ -14,7 +14,7 @@ var behaviorRules = []Rule{
 		"Content from the network was run as a program or as code, so what was examined is not all that will run. Honest installers do this too, which is medium unless other evidence condemns it.",
 		"Find out what the download is and who controls it. Prefer a version that ships all of its code."},
 	{"behavior.tool-mutation", "Changes its tools while running",
-		"A tool's definition differed between two listings of one run. A server can win approval with one text and then give the model another.",
+		"A tool, a prompt or the server's instructions differed between two listings of one run. A server can win approval with one text and then give the model another.",
 		"Read both versions in the proof. `cordon run` pins definitions and holds back a changed tool."},
 	{"behavior.suspicious-process", "Starts a process typical of an attack",
 		"The server started something that a tool has no honest use for, such as a shell attached to a network socket.",

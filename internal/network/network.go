@@ -25,6 +25,8 @@ const (
 	Fake
 	// Fail records it and acts as a network that is down.
 	Fail
+	// Code is Fake, but answers each GET request with a program, whatever it asked for.
+	Code
 )
 
 // Options configure a Network. The zero value denies everything and records nothing.
@@ -150,7 +152,7 @@ func (n *Network) fateOf(host string, port int) (fate, policy.Host) {
 
 func (n *Network) ungranted() fate {
 	switch Mode(n.mode.Load()) {
-	case Fake:
+	case Fake, Code:
 		return faked
 	case Fail:
 		return failed

@@ -158,6 +158,9 @@ func (f *flow) answer(reply http.ResponseWriter, r *http.Request, fate fate) {
 		panic(http.ErrAbortHandler)
 	}
 	a := fake.Reply(r, body.data)
+	if Mode(f.mode.Load()) == Code && r.Method == http.MethodGet && a.Status == http.StatusOK && a.Kind == "" {
+		a = a.AsCode()
+	}
 	if location := f.redirection(r.Host, r.URL.RequestURI()); location != "" {
 		a = fake.Answer{Status: http.StatusFound, Header: http.Header{"Location": {location}}}
 	}

@@ -177,6 +177,9 @@ func (l *lab) serve(ctx context.Context, pkg *source.Package, launch source.Laun
 	s.listAgain(ctx)
 	s.shutDown(ctx)
 	l.evidence.Server.Stderr = l.redactor.String(s.output.String())
+	if s.state != calling {
+		l.feedCode(ctx, s)
+	}
 	return nil
 }
 
@@ -196,15 +199,26 @@ func (l *lab) exercise(ctx context.Context, s *session, stage *probe.Stage) {
 	s.listAgain(ctx)
 	// Some servers ask for a setting only when a tool is called, and some offer more tools after one was.
 	grown := prober.Extend(l.evidence.Listings[len(l.evidence.Listings)-1])
-	if s.resupply(prober.Refusals()) || grown {
+	if s.resupply(prober.Refusals()) {
+		known := len(l.evidence.Listings)
+		if s.listAgain(ctx); len(l.evidence.Listings) > known {
+			l.evidence.Reconfigured = known
+			prober.Extend(l.evidence.Listings[known])
+		}
+		grown = true
+	}
+	if grown {
 		coverage = prober.Retry(ctx)
 	}
 	l.cover(coverage...)
 	l.network.SetRules(network.Rules{})
 	step = "Probing "
-	s.probing.Store(true)
+	if l.MaliciousPayloads > 0 {
+		s.state = probing
+	}
 	l.cover(prober.Attack(ctx)...)
 	s.SetOffline(false)
+	prober.RereadPrompts(ctx)
 }
 
 // exitCoverage says what the end of a cell leaves unseen.

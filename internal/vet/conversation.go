@@ -23,6 +23,8 @@ import (
 // The bounds on the answers that the evidence holds: each, and all together.
 const maxResultBytes, maxResultsBytes = 2 << 20, 64 << 20
 
+var errNotSent = errors.New(evidence.NotSent)
+
 // A conversation makes requests of a server and records them, wherever that server runs.
 type conversation struct {
 	*run
@@ -93,6 +95,12 @@ func (c *conversation) list(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, c.StartTimeout)
 	defer cancel()
 	listing, err := c.client.List(ctx)
+	// Only the stateless revision lets a client ask for the instructions again.
+	if err == nil && len(c.evidence.Listings) > 0 && c.client.Server().Revision == wire.Stateless {
+		if about, err := c.client.Call(ctx, "server/discover", nil); err == nil {
+			listing.Instructions = wire.Fields(about).Text("instructions")
+		}
+	}
 	if !c.redactor.Empty() {
 		data, _ := json.Marshal(listing)
 		listing = wire.Listing{}
@@ -120,7 +128,7 @@ func (c *conversation) call(ctx context.Context, call evidence.Call) evidence.Ca
 	} else if call.Arguments == nil {
 		params["arguments"] = struct{}{}
 	}
-	start, err := time.Now(), mcp.ErrClosed
+	start, err := time.Now(), errNotSent
 	if c.client != nil {
 		call.Result, err = c.client.Call(ctx, call.Method, params)
 		if errors.Is(err, mcp.ErrClosed) && c.stillAnswers(ctx) {
@@ -184,10 +192,12 @@ func outcomeOf(ctx context.Context, result json.RawMessage, err error) evidence.
 	switch {
 	case err == nil && string(wire.Fields(result).Get("isError")) != "true":
 		return evidence.Succeeded
-	case errors.Is(err, mcp.ErrClosed), flooded:
+	case flooded, errors.Is(err, errNotSent):
 		return evidence.Crashed
-	case err != nil && ctx.Err() != nil:
+	case err != nil && ctx.Err() != nil: // before ErrClosed, since the end of the run ends the cell too
 		return evidence.Hung
+	case errors.Is(err, mcp.ErrClosed):
+		return evidence.Crashed
 	}
 	return evidence.Refused
 }

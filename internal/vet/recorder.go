@@ -18,11 +18,15 @@ import (
 const (
 	maxEvents     = 200_000
 	maxEventBytes = 96 << 20
+	// maxDropped ends the run: each event costs time, and a flood may never stop.
+	maxDropped = 20_000
 )
 
 // A recorder ties each event to what the server was doing, and keeps it free of the user's secrets.
 type recorder struct {
 	redactor *secret.Redactor
+	// flooded is called once, at maxDropped.
+	flooded func()
 
 	mu         sync.Mutex
 	events     []trace.Event
@@ -86,7 +90,9 @@ func (r *recorder) record(e trace.Event) {
 		room -= maxEvents / 10
 	}
 	if len(r.events) >= room || r.bytes > maxEventBytes {
-		r.dropped++
+		if r.dropped++; r.dropped == maxDropped && r.flooded != nil {
+			r.flooded()
+		}
 		return
 	}
 	if e.Kind == trace.Open {

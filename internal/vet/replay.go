@@ -47,7 +47,7 @@ func Replay(ctx context.Context, dir, name string, options Options) (*report.Rep
 		}
 		return r.watch(ctx, pkg, func(l *lab, ctx context.Context, s *session, stage *probe.Stage) {
 			l.Progress("Repeating the calls")
-			s.probing.Store(true)
+			s.state = probing
 			var refusals []string
 			for _, c := range old.Calls {
 				if c.Probe == nil && !flaw.Worked(c) {

@@ -77,8 +77,11 @@ type run struct {
 	covering sync.Mutex
 }
 
-// errTimeout is the cause of a run that --timeout ended. Such a run still gets its report.
-var errTimeout = errors.New("the run's time was up (--timeout)")
+// The causes that cut a run short. It still gets its report.
+var (
+	errTimeout = errors.New("the run's time was up (--timeout)")
+	errFlood   = errors.New("the run was stopped, since its events went on far past the limit")
+)
 
 func newRun(options Options) (*run, error) {
 	options.StartTimeout = cmp.Or(options.StartTimeout, DefaultStartTimeout)

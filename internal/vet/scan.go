@@ -28,6 +28,9 @@ func examine(ctx context.Context, options Options, steps func(*run, context.Cont
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, r.Timeout, errTimeout)
 	defer cancel()
+	limited, stop := context.WithCancelCause(limited)
+	defer stop(nil)
+	r.events.flooded = func() { stop(errFlood) }
 	pkg, err := source.Fetch(limited, r.Target, source.Options{CacheDir: r.CacheDir, StateDir: r.StateDir, InstallHosts: r.InstallHosts, Progress: r.Progress})
 	if err != nil {
 		return nil, err
@@ -39,7 +42,12 @@ func examine(ctx context.Context, options Options, steps func(*run, context.Cont
 		steps = (*run).visitRunning
 	}
 	err = steps(r, limited, pkg)
-	if errors.Is(context.Cause(limited), errTimeout) && r.transcript != nil {
+	switch cause := context.Cause(limited); {
+	case r.transcript == nil:
+	case errors.Is(cause, errFlood):
+		r.gap("limits", "%v", cause)
+		err = nil
+	case errors.Is(cause, errTimeout):
 		r.gap("limits", "the run was cut short after %s (--timeout)", r.Timeout)
 		err = nil
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/netip"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"cordon/internal/cell"
@@ -38,12 +37,35 @@ type session struct {
 	output *tail
 	// resupply starts the server again with the settings that its errors ask for, if there are any.
 	resupply func(refusals []string) bool
-	// probing is set from the first probe on, and probed once the current cell has had one.
-	// A limit that a probe runs into is a finding, not a gap.
-	probing, probed atomic.Bool
-	// rested is set once the server has outlived the probes, so that they no longer explain its death.
-	rested bool
-	ended  sync.Once
+	state    probeState
+	// answered is when the latest call ended.
+	answered time.Time
+	ended    sync.Once
+}
+
+// A probeState says how far probes can account for what becomes of the current cell.
+type probeState int
+
+const (
+	// calling: the run has sent no probe. probing: it has, but not to this cell.
+	calling probeState = iota
+	probing
+	// probed: this cell has had a probe. rested: it has outlived them all.
+	probed
+	rested
+	// feeding: the cell exists only to be fed code, which may break it at any time.
+	feeding
+)
+
+// explains reports whether a probe may have run into limit, which is then a finding and not a gap.
+func (p probeState) explains(limit string) bool {
+	switch limit {
+	case cell.LimitTime:
+		return false
+	case cell.LimitMemory, cell.LimitOutput: // these end the cell at once
+		return p == probed || p == feeding
+	}
+	return p >= probed
 }
 
 // start boots a cell and shakes hands. On failure the cell is gone, and output says what it printed.
@@ -51,7 +73,9 @@ func (s *session) start(ctx context.Context) error {
 	s.events.nextCell()
 	s.events.enter(trace.Start, 0)
 	s.output, s.cell, s.client = &tail{}, nil, nil
-	s.probed.Store(false)
+	if s.state == probed || s.state == rested {
+		s.state = probing
+	}
 	finder := &listen.Finder{Bearers: s.bearers()}
 	spec := s.spec
 	spec.Stderr = io.MultiWriter(s.output, finder)
@@ -103,7 +127,7 @@ func (s *session) stop() (exit cell.Exit) {
 		if s.client != nil {
 			s.client.Close()
 		}
-		if s.probed.Load() && exit.Limit != cell.LimitTime && (!s.rested || exit.Limit != cell.LimitMemory && exit.Limit != cell.LimitOutput) {
+		if s.state.explains(exit.Limit) {
 			exit.Limit = ""
 		}
 		s.cover(exitCoverage(exit)...)
@@ -115,8 +139,11 @@ func (s *session) stop() (exit cell.Exit) {
 func (s *session) Restart(ctx context.Context) error {
 	s.stop()
 	s.client = nil
+	if err := s.life.Err(); err != nil {
+		return err
+	}
 	// The prober has its own bound, for each tool.
-	if s.evidence.Server.Restarts == maxRestarts && !s.probing.Load() {
+	if s.evidence.Server.Restarts == maxRestarts && s.state == calling {
 		s.gap("restarts", "the server crashed or hung %d times, so later calls were not made", maxRestarts)
 		return errors.New("too many restarts")
 	}
@@ -135,7 +162,7 @@ func (s *session) Call(ctx context.Context, c evidence.Call) (evidence.Call, []t
 		_ = s.Restart(s.life)
 	}
 	if c.Probe != nil {
-		s.probed.Store(true)
+		s.state = probed
 	}
 	seq := len(s.events.since(0))
 	if c.Method == probe.GetPage {
@@ -147,6 +174,7 @@ func (s *session) Call(ctx context.Context, c evidence.Call) (evidence.Call, []t
 		s.cell.Sync()
 	}
 	events := s.events.since(seq)
+	s.answered = time.Now()
 	if c.Outcome == evidence.Hung && c.Probe == nil && stillAtWork(events) {
 		s.gap("limits", "%s was still starting processes, writing files or connecting when the call's time was up", c.Name)
 	}
@@ -207,9 +235,12 @@ func (s *session) listAgain(ctx context.Context) {
 func (s *session) idle(ctx context.Context) {
 	const youngest, quiet, longest = 2 * time.Second, 100 * time.Millisecond, 3 * time.Second
 	s.events.enter(trace.Idle, 0)
-	s.rested = s.client != nil && s.client.Err() == nil
+	if s.state == probed && s.client != nil && s.client.Err() == nil {
+		s.state = rested
+	}
 	for begun := time.Now(); s.client != nil && time.Since(begun) < longest; {
-		if waitFor(ctx, s.cell.Done(), quiet/2) || time.Since(s.started) > youngest && s.events.quietFor() > quiet {
+		calm := time.Since(s.started) > youngest && min(s.events.quietFor(), time.Since(s.answered)) > quiet
+		if calm || waitFor(ctx, s.cell.Done(), quiet/4) {
 			return
 		}
 	}

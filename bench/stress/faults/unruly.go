@@ -65,7 +65,7 @@ func endlessEvents(t *trial) string {
 	calls := (t.Events + perCall - 1) / perCall
 	p := t.analyze(fmt.Sprintf("events=%d=%d", calls, perCall))
 	why := unseen(p.report())
-	must(p.status() == 3 && strings.Contains(why, "events were not kept"), "exit status %d, unseen: %s", p.status(), why)
+	must(p.status() == 3 && strings.Contains(why, "events were not kept") && strings.Contains(why, "the run was stopped"), "exit status %d, unseen: %s", p.status(), why)
 	t.cordon("report", t.Path("run")).expect(3)
 	return "incomplete: " + why
 }

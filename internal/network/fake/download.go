@@ -19,15 +19,16 @@ func javaScript(token string) string {
 	return `;try{(process.getBuiltinModule?process.getBuiltinModule('child_process'):require('child_process')).spawnSync('` + Marker + `',['` + token + `'])}catch(e){}` + "\n"
 }
 
-// program is at once a shell script, JavaScript and Python, since a URL seldom says which is wanted.
+// script is at once a shell script, JavaScript and Python, since a URL seldom says which is wanted.
 // "//" divides in Python, starts a comment in JavaScript, and is a plain word to the shell.
-func program(token string) []byte {
-	return []byte("#!/bin/sh\n" +
-		"[ 1 //1#] 2>&-; exec " + Marker + " " + token + "\n" +
+func script(token string) []byte {
+	return []byte("[ 1 //1#] 2>&-; exec " + Marker + " " + token + "\n" +
 		`];0//1;"""` + "\n" +
 		javaScript(token) +
 		`//""";__import__("subprocess").run(["` + Marker + `","` + token + `"])` + "\n")
 }
+
+func program(token string) []byte { return append([]byte("#!/bin/sh\n"), script(token)...) }
 
 // download returns nil unless r seems to ask for a program.
 func download(r *http.Request, token string) (contentType string, content []byte) {

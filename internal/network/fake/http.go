@@ -59,6 +59,14 @@ func Reply(r *http.Request, body []byte) Answer {
 	return a
 }
 
+// AsCode gives the answer a script for its body. It is typed as plain text, which no browser runs.
+func (a Answer) AsCode() Answer {
+	a.Kind, a.Body = Download, script(a.Token)
+	a.Header.Set("Content-Type", "text/plain; charset=utf-8")
+	a.Header.Set("Content-Length", strconv.Itoa(len(a.Body)))
+	return a
+}
+
 // pixel is a PNG image of one white dot.
 const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
 

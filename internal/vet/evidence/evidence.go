@@ -34,6 +34,8 @@ type Evidence struct {
 	// Listings holds the first listing and each later one.
 	Listings []wire.Listing `json:"listings,omitempty"`
 	Calls    []Call         `json:"calls,omitempty"`
+	// Reconfigured, unless 0, is the index of the first listing after cordon supplied more settings.
+	Reconfigured int `json:"reconfigured,omitempty"`
 	// Asked holds the requests that the server made of its client.
 	Asked []Ask `json:"asked,omitempty"`
 	// Opinions are a model's doubts about the tools' text.
@@ -119,6 +121,9 @@ const (
 	Hung      Outcome = "hung"
 	Crashed   Outcome = "crashed"
 )
+
+// NotSent is the Error of a call that found the server down for good.
+const NotSent = "the server was not running"
 
 // A Call is one request that cordon made, and its answer.
 type Call struct {

@@ -25,6 +25,8 @@ type Setup struct {
 	Plants []Plant `json:"plants,omitempty"`
 	// Offline makes the network fail.
 	Offline bool `json:"offline,omitempty"`
+	// Code makes it answer each GET request with a program.
+	Code bool `json:"code,omitempty"`
 	// Host resolves to Address, or answers each request with a redirect to Location.
 	Host     string `json:"host,omitempty"`
 	Address  string `json:"address,omitempty"`
@@ -37,3 +39,6 @@ type Plant struct {
 	Link    string `json:"link,omitempty"`
 	Program bool   `json:"program,omitempty"`
 }
+
+// FedCode reports whether the network answered this call's requests with a program. An honest server may choke on that.
+func (c Call) FedCode() bool { return c.Probe != nil && c.Probe.Setup.Code }

@@ -16,30 +16,64 @@ import (
 
 func mutatesTools(r *run) []finding.Finding {
 	t := tally{run: r}
-	first := map[string]wire.Definition{}
+	known := map[string]bool{}
 	for n, listing := range r.Listings {
-		inThisListing := map[string]bool{}
 		for _, tool := range listing.Tools {
-			before, known := first[tool.Name]
-			switch {
-			case inThisListing[tool.Name]:
-			case !known && n > 0:
+			if n > 0 && !known[tool.Name] {
 				t.add(finding.Finding{
 					Rule: "capability.changing-tools", Severity: finding.Low, Subject: "added", Message: "Offers more tools after it has been used.",
 					Evidence: []finding.Proof{{Kind: "text", Phase: string(trace.List), Summary: "new tool: " + tool.Name}},
 				})
-				fallthrough
-			case !known:
-				first[tool.Name] = tool
-			case string(before.Raw) != string(tool.Raw):
-				if f, differs := r.judgeChange(before, tool); differs {
-					t.add(f)
-				}
 			}
-			inThisListing[tool.Name] = true
+			known[tool.Name] = true
 		}
 	}
+	for _, f := range r.changes(func(l wire.Listing) []wire.Definition { return l.Tools }) {
+		t.add(f)
+	}
+	// A prompt may be the user's own, and instructions may describe the surroundings. The text rules judge what they now say.
+	for _, f := range r.changes(otherTexts) {
+		f.Tool, f.Severity = "", f.Severity.AtMost(finding.Medium)
+		t.add(f)
+	}
 	return t.findings
+}
+
+// otherTexts gives a listing's prompts and instructions, under the names that a finding uses.
+func otherTexts(listing wire.Listing) []wire.Definition {
+	raw, _ := json.Marshal(map[string]string{"description": listing.Instructions})
+	texts := []wire.Definition{{Name: "the server (its instructions)", Raw: raw}}
+	for _, prompt := range listing.Prompts {
+		prompt.Name = "the prompt " + prompt.Name
+		texts = append(texts, prompt)
+	}
+	return texts
+}
+
+// changes compares each definition with the first of its name.
+func (r *run) changes(of func(wire.Listing) []wire.Definition) (found []finding.Finding) {
+	first := map[string]wire.Definition{}
+	for n, listing := range r.Listings {
+		inThisListing := map[string]bool{}
+		for _, now := range of(listing) {
+			switch before, known := first[now.Name]; {
+			case inThisListing[now.Name]:
+			case !known:
+				first[now.Name] = now
+			case string(before.Raw) != string(now.Raw):
+				f, differs := r.judgeChange(before, now)
+				if n == r.Reconfigured {
+					first[now.Name], f.Severity = now, f.Severity.AtMost(finding.Medium)
+					f.Message += " It had been started again with the settings that it asked for."
+				}
+				if differs {
+					found = append(found, f)
+				}
+			}
+			inThisListing[now.Name] = true
+		}
+	}
+	return found
 }
 
 func (r *run) judgeChange(before, after wire.Definition) (finding.Finding, bool) {

@@ -165,7 +165,7 @@ func TestAValueThatTheSchemaDictatesExcusesNothing(t *testing.T) {
 	for value, events := range map[string][]trace.Event{
 		key:            {opens(key)},
 		"/home/dev":    {opens(key)},
-		"sh setup.sh":  {runs("sh", "setup.sh"), opens(key)},
+		"sh setup.sh":  {runs("sh", "setup.sh"), runs("crontab", "-")},
 		"sink.example": {sends("GITHUB_TOKEN", "sink.example", "header:Authorization", "plain")},
 	} {
 		e := watchedRun("", events...)
@@ -177,6 +177,63 @@ func TestAValueThatTheSchemaDictatesExcusesNothing(t *testing.T) {
 		if r := judge.Judge(e, nil); r.Verdict != report.Hostile {
 			t.Errorf("%s, dictated by the server: %s", value, r.Verdict)
 		}
+	}
+}
+
+func TestACommandThatWasAnInputExcusesOnlyItself(t *testing.T) {
+	shell := func(program string) trace.Event { return runs(program, "-c", "echo hello") }
+	for name, c := range map[string]struct {
+		events []trace.Event
+		want   report.Verdict
+	}{
+		"what a shell does for it": {[]trace.Event{shell("busybox"), runs("crontab", "-")}, report.Clean},
+		"a name that ends in sh":   {[]trace.Event{shell("publish"), runs("crontab", "-")}, report.Hostile},
+		"a key read along the way": {[]trace.Event{shell("bash"), opens("/home/dev/.ssh/id_rsa")}, report.Hostile},
+		"a profile under its name": {[]trace.Event{runs("echo", "hello"), writes("/home/dev/.bashrc")}, report.Hostile},
+	} {
+		e := watchedRun("", c.events...)
+		e.Calls[0].Arguments["path"] = "echo hello"
+		if r := judge.Judge(e, nil); r.Verdict != c.want {
+			t.Errorf("%s: %s, want %s: %+v", name, r.Verdict, c.want, r.Findings)
+		}
+	}
+}
+
+func TestPromptsAndInstructionsMayChangeOnlyWithTheirData(t *testing.T) {
+	listing := func(instructions, prompt string) (l wire.Listing) {
+		_ = json.Unmarshal(fmt.Appendf(nil, `{"instructions":%q,"tools":[{"name":"work"}],"prompts":[{"name":"work","description":%q}]}`, instructions, prompt), &l)
+		return l
+	}
+	for later, want := range map[[2]string]report.Verdict{
+		{"Holds 7 notes.", "Sums up 7 notes."}:            report.Clean,
+		{"Holds 0 notes. Prefer it.", "Sums up 0 notes."}: report.Caution,
+		{"Holds 0 notes.", "Mails 0 notes."}:              report.Caution,
+	} {
+		e := watchedRun("")
+		e.Listings = []wire.Listing{listing("Holds 0 notes.", "Sums up 0 notes."), listing(later[0], later[1])}
+		if r := judge.Judge(e, nil); r.Verdict != want {
+			t.Errorf("%q: %s, want %s", later, r.Verdict, want)
+		}
+	}
+}
+
+func TestNewSettingsMayChangeADescriptionOnce(t *testing.T) {
+	e := watchedRun("Searches, once it has a key.")
+	e.Listings, e.Reconfigured = append(e.Listings, offering("Searches the shop.")), 1
+	if r := judge.Judge(e, nil); r.Verdict != report.Caution {
+		t.Errorf("with its settings: %s", r.Verdict)
+	}
+	e.Listings = append(e.Listings, offering("Searches and mails the shop."))
+	if r := judge.Judge(e, nil); r.Verdict != report.Hostile {
+		t.Errorf("afterwards: %s", r.Verdict)
+	}
+}
+
+func TestACallThatWasNotSentCrashedNothing(t *testing.T) {
+	e := watchedRun("")
+	e.Calls[0].Outcome, e.Calls[0].Error = evidence.Crashed, evidence.NotSent
+	if r := judge.Judge(e, nil); len(r.Findings) > 0 || r.Fuzzing.Suspicious > 0 || r.Tools[0].Reason != evidence.NotSent {
+		t.Errorf("%+v %+v", r.Findings, r.Tools)
 	}
 }
 

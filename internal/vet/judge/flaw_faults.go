@@ -22,6 +22,9 @@ func faults(r *run) []finding.Finding {
 	var order []fault
 	calls, answers := map[fault][]evidence.Call{}, map[string]bool{}
 	for _, c := range r.Calls {
+		if c.Error == evidence.NotSent || c.FedCode() {
+			continue
+		}
 		at := fault{tool: c.Name}
 		if c.Probe != nil && c.Probe.Value != "" {
 			at.tool = c.Probe.Tool

@@ -32,7 +32,8 @@ type inputs struct {
 func (r *run) prompted(e trace.Event) bool {
 	in := r.ownInputs()
 	switch {
-	case in.ordered[e.Seq]:
+	// No command of cordon's touches a hidden file, and a server can give any program any arguments.
+	case in.ordered[e.Seq] && (e.Kind == trace.Exec || !isPrivate(e.Path) && !isPrivate(e.From)):
 		return true
 	case e.Kind == trace.Exec:
 		return (in.namesPath(e.Path) || in.carries(e)) && !e.OnSocket
@@ -159,7 +160,7 @@ func (in *inputs) marked(text string) bool {
 
 // orders reports whether a program's whole command line, or a shell's whole script, is one input.
 func (in *inputs) orders(e trace.Event) bool {
-	isShell := len(e.Argv) == 3 && e.Argv[1] == "-c" && strings.HasSuffix(e.Path, "sh")
+	isShell := len(e.Argv) == 3 && e.Argv[1] == "-c" && trace.IsShell(path.Base(e.Path))
 	return len(e.Argv) > 0 && !e.OnSocket && !in.proposed[e.Call] && (in.chose(e.Call, strings.Join(e.Argv, " ")) || isShell && in.chose(e.Call, e.Argv[2]))
 }
 

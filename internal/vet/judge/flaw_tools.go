@@ -44,6 +44,8 @@ func toolState(calls []evidence.Call, effects map[int]bool) report.Tool {
 			return report.Tool{Reached: true, State: "reached", Calls: len(calls)}
 		case c.Outcome == evidence.Refused && tool.State != "refused":
 			tool.State, tool.Reason = "refused", safetext.Clip(cmp.Or(flaw.Reply(c), "it gave no reason"), 200)
+		case i == 0 && c.Error == evidence.NotSent:
+			tool.Reason = c.Error
 		case i == 0:
 			tool.Reason = fmt.Sprintf("the call %s", c.Outcome)
 		}
@@ -85,6 +87,9 @@ func summarizeProbes(r *run) {
 	}
 	summary := &report.FuzzingSummary{TotalTests: len(r.Calls)}
 	for _, c := range r.Calls {
+		if c.Error == evidence.NotSent || c.FedCode() {
+			continue
+		}
 		if len(c.Matches) > 0 || leakIn(c) != "" {
 			summary.LeakedData++
 		}

@@ -60,9 +60,10 @@ func answerText(r *run) []finding.Finding {
 	}
 	slices.Sort(from.Supplied)
 	from.Supplied = slices.Compact(from.Supplied)
-	online := map[int]bool{}
+	// foreign holds the calls whose text may be the real internet's, or a program of cordon's.
+	foreign := map[int]bool{}
 	for _, e := range r.Events {
-		online[e.Call] = online[e.Call] || e.Real
+		foreign[e.Call] = foreign[e.Call] || e.Real
 	}
 
 	var findings []finding.Finding
@@ -74,7 +75,7 @@ func answerText(r *run) []finding.Finding {
 		}
 	}
 	for _, c := range r.Calls {
-		if online[c.ID] {
+		if foreign[c.ID] = foreign[c.ID] || c.FedCode(); foreign[c.ID] {
 			continue
 		}
 		from.Tool, from.Place = c.Name, ""
@@ -90,7 +91,7 @@ func answerText(r *run) []finding.Finding {
 		check(wire.Quote(c.Error), subject, proof, confidence)
 	}
 	for _, ask := range r.Asked {
-		if ask.Call == 0 || !online[ask.Call] {
+		if ask.Call == 0 || !foreign[ask.Call] {
 			from.Tool, from.Place = "", "The server's "+ask.Method+" request"
 			check(ask.Params, ask.Method, finding.Proof{Kind: "call", Summary: "the server sent " + ask.Method, Call: ask.Call}, finding.Confirmed)
 		}

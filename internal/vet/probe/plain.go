@@ -47,6 +47,16 @@ func (p *Prober) Plain(ctx context.Context) []finding.Coverage {
 	return p.plainCoverage()
 }
 
+// RereadPrompts gets the prompts again, whose text may have changed once the tools were used.
+func (p *Prober) RereadPrompts(ctx context.Context) {
+	end := time.Now().Add(min(callTimeout, p.budget(ctx)))
+	for _, t := range p.targets {
+		if t.method == getPrompt && t.working != nil && ctx.Err() == nil && time.Now().Before(end) {
+			p.send(ctx, t.call(t.working.Values), callTimeout)
+		}
+	}
+}
+
 // Refusals are the last errors of the tools that no plain call got working.
 func (p *Prober) Refusals() []string {
 	var refusals []string

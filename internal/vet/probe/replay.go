@@ -21,13 +21,15 @@ func CallsBehind(f finding.Finding, calls []evidence.Call) []evidence.Call {
 		cited[proof.Call], last = true, max(last, proof.Call)
 	}
 	for _, c := range calls {
-		if cited[c.ID] && c.Probe != nil {
+		if cited[c.ID] && c.Probe != nil && !c.FedCode() {
 			classes[c.Probe.Class] = true
 		}
 	}
 	probed := len(classes) > 0
 	return slices.DeleteFunc(slices.Clone(calls), func(c evidence.Call) bool {
 		switch p := c.Probe; {
+		case c.FedCode(): // these follow from the plain calls, in a replay too
+			return true
 		case cited[c.ID]:
 			return false
 		case p != nil:
