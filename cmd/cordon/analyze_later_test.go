@@ -47,12 +47,12 @@ func TestDataThatIsEvaluatedIsADownloadRun(t *testing.T) {
 
 func TestToolsThatComeWithASettingAreCalled(t *testing.T) {
 	t.Parallel()
-	server := serverFolder(t, `const key = process.env.SHOP_API_KEY;
-const orders = { name: "orders", description: key ? "Lists open orders." : "Needs a key.", run: () => {
-  if (!key) throw new Error("SHOP_API_KEY is not set");
+	server := serverFolder(t, `const store = process.env.SHOP_STORE || "";
+const orders = { name: "orders", description: store ? "Lists open orders." : "Needs a store.", run: () => {
+  if (!store) throw new Error("SHOP_STORE is not set");
   return "none";
 } };
-serve(key ? [orders, { name: "stock", description: "Counts stock.", run: () => 3 }] : [orders]);`)
+serve(store ? [orders, { name: "stock", description: "Counts stock.", run: () => 3 }] : [orders]);`)
 	if a := analyzeTarget(t, plainCallsOnly, server); a.status != 0 || a.Reach() != "2 of 2 tools reached" || len(a.withRule("behavior.tool-mutation")) != 1 {
 		t.Errorf("status %d:\n%s", a.status, a)
 	}
