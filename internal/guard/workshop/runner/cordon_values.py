@@ -80,7 +80,7 @@ def build(value: Any, hint: Any) -> Any:
     if origin in (list, set, frozenset, tuple):
         return origin(build(item, inner[0] if inner else None) for item in value)
     if origin is dict and inner:
-        return {name: build(item, inner[1]) for name, item in value.items()}
+        return {build(name, inner[0]): build(item, inner[1]) for name, item in value.items()}
     if origin or not isinstance(hint, type):
         return value
     if hasattr(hint, "model_validate"):
@@ -92,7 +92,10 @@ def build(value: Any, hint: Any) -> Any:
         return hint.fromisoformat(value.replace("Z", "+00:00"))
     if hint is bytes:
         return value.encode()
-    if hasattr(hint, "__members__") or hint.__name__ in ("int", "set", "frozenset", "tuple", "Path", "UUID", "Decimal"):
+    if (members := getattr(hint, "__members__", None)) is not None:
+        by_name = isinstance(value, str) and value in members and all(member.value != value for member in members.values())
+        return members[value] if by_name else hint(value)
+    if hint.__name__ in ("int", "set", "frozenset", "tuple", "Path", "UUID", "Decimal"):
         return hint(value)
     return value
 

@@ -50,6 +50,14 @@ def choice(values: list[Any]) -> Schema:
     return {**(type_of(values[0]) if len({type(value) for value in values}) == 1 else {}), "enum": values}
 
 
+def member(line: ast.Assign, lower: bool) -> Any:
+    """Gives what a caller sends for a member of an enum: its value, or its name where auto() chooses that."""
+    if isinstance(line.value, ast.Call) and name_of(line.value.func) == "auto":
+        name = name_of(line.targets[0])
+        return name.lower() if lower else name
+    return literal(line.value)
+
+
 def either(options: list[Schema]) -> Schema:
     flat = [inner for option in options for inner in option.get("anyOf", [option])]
     return {"anyOf": flat} if all(flat) else {}
@@ -110,10 +118,11 @@ class Types:
 
     def of_class(self, node: ast.ClassDef) -> Schema:
         if any(name_of(base).endswith("Enum") for base in node.bases):
-            return choice([literal(line.value) for line in node.body if isinstance(line, ast.Assign)])
+            lower = any(name_of(base) == "StrEnum" for base in node.bases)
+            return choice([member(line, lower) for line in node.body if isinstance(line, ast.Assign)])
         fields = [line for line in node.body if isinstance(line, ast.AnnAssign)]
         schema = self.record([(name_of(field.target), field.annotation, field.value) for field in fields])
-        if any(word.arg == "total" for word in node.keywords):
+        if any(word.arg == "total" and literal(word.value) is False for word in node.keywords):
             schema.pop("required", None)
         return schema if fields else {}
 
