@@ -29,6 +29,12 @@ func TestPasswordsInConnectionStrings(t *testing.T) {
 	}
 }
 
+func TestAListOfSecretsIsReplacedWhole(t *testing.T) {
+	if standIn := StandIn("COOKIE", "session=abc123xyz; pwd=hunter2", nil); strings.Contains(standIn, "abc123xyz") {
+		t.Errorf("got %s", standIn)
+	}
+}
+
 func FuzzPassword(f *testing.F) {
 	f.Add("a://u:p@h")
 	f.Add(`a=b; Pwd="c;d"`)

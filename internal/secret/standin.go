@@ -40,7 +40,8 @@ func StandIn(name, like string, rng *rand.Rand) string {
 	if like == "" {
 		return fill(shapeFor(name), rng)
 	}
-	if from, to := findPassword(like); to > from {
+	// Under a name such as COOKIE, any of a list's fields may be the secret.
+	if from, to := findPassword(like); to > from && (!NamesSecret(name) || strings.Contains(like[:from], "://")) {
 		return like[:from] + fill("{b24}", rng) + like[to:]
 	}
 	if u, err := url.Parse(like); err == nil && u.Host != "" && u.User == nil {
