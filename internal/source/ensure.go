@@ -35,7 +35,17 @@ func Ensure(ctx context.Context, pin Pin, options Options, stage Stage) (*Packag
 	if err := p.ensure(ctx, pin, stage); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
+	// A guarded server may run for months, or rest until its registry has dropped it. A full disk must not stop it.
+	_ = p.cache.Pin(cache.Key("digest", pin.Digest), p.treeKey())
 	return p, nil
+}
+
+// treeKey is the cache's key of the entry that holds Tree.
+func (p *Package) treeKey() string {
+	if p.Kind == KindImage {
+		return filepath.Base(string(p.root))
+	}
+	return filepath.Base(p.Tree)
 }
 
 func (p *Package) ensure(ctx context.Context, pin Pin, stage Stage) error {

@@ -135,7 +135,12 @@ func (p *Package) Install(ctx context.Context, stage Stage) error {
 	if hosts.python != nil {
 		done.Interpreters.Python = hosts.python.Path
 	}
-	return errors.Join(err, p.cache.Note(cache.Key("digest", done.Digest), done))
+	byDigest := cache.Key("digest", done.Digest)
+	if p.cache.Pinned(byDigest) {
+		// A guarded server will start from this tree next.
+		err = errors.Join(err, p.cache.Pin(done.Tree))
+	}
+	return errors.Join(err, p.cache.Note(byDigest, done))
 }
 
 // snapshot replaces the user's folder with a filtered copy in the cache.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"cordon/internal/config"
 	"cordon/internal/finding"
@@ -133,6 +134,7 @@ func Fetch(ctx context.Context, target string, options Options) (*Package, error
 	if err := p.fetch(ctx, strings.TrimSpace(target)); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
+	p.cache.Prune(time.Now())
 	return p, nil
 }
 

@@ -34,7 +34,7 @@ type Cache struct {
 // Open prepares the cache below dir, and clears what killed processes left in it.
 func Open(dir string) (*Cache, error) {
 	c := &Cache{dir: filepath.Join(dir, "packages", format)}
-	for _, part := range []string{"tmp", "files", "trees", "notes", "locks"} {
+	for _, part := range []string{"tmp", "files", "trees", "notes", "locks", "pins"} {
 		if err := os.MkdirAll(filepath.Join(c.dir, part), 0o700); err != nil {
 			return nil, config.Hint(fmt.Errorf("cannot make the cache: %w", err), "set CORDON_HOME to a folder that you can write")
 		}
@@ -83,8 +83,7 @@ func Key(parts ...string) string {
 // Tree gives the folder kept under key, and whether it exists.
 func (c *Cache) Tree(key string) (tree.Dir, bool) {
 	dir := filepath.Join(c.dir, "trees", key)
-	_, err := os.Stat(dir)
-	return tree.Dir(dir), key != "" && err == nil
+	return tree.Dir(dir), key != "" && use(dir)
 }
 
 // Keep moves a scratch folder into the cache. If key exists already, that folder stands.
@@ -124,8 +123,9 @@ func (c *Cache) Note(key string, value any) error {
 
 // Recall reads what Note stored. A missing or damaged note is a miss.
 func (c *Cache) Recall(key string, into any) bool {
-	data, err := os.ReadFile(filepath.Join(c.dir, "notes", key))
-	return err == nil && json.Unmarshal(data, into) == nil
+	note := filepath.Join(c.dir, "notes", key)
+	data, err := os.ReadFile(note)
+	return err == nil && use(note) && json.Unmarshal(data, into) == nil
 }
 
 // Lock waits until no other process works on key. It calls waiting first if it has to wait.

@@ -99,10 +99,8 @@ func (c *Cache) file(sum Sum) File {
 
 // Download gives the file at address, from the cache if it holds one with the sum want.
 func (c *Cache) Download(ctx context.Context, client *Client, address string, want Sum) (file File, err error) {
-	if file = c.file(want); want != "" {
-		if _, err := os.Stat(file.Path); err == nil {
-			return file, nil
-		}
+	if file = c.file(want); want != "" && use(file.Path) {
+		return file, nil
 	}
 	err = client.Get(ctx, address, "", func(body io.Reader, _ string) error {
 		file, err = c.Store(body, want)
