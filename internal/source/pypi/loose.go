@@ -24,7 +24,7 @@ func readRequirements(dir tree.Dir, first string) (lines []string) {
 			line, _, _ = strings.Cut(" "+line, " #")
 			line, _, _ = strings.Cut(line, " --hash")
 			line = strings.TrimSpace(line)
-			switch option, value, _ := strings.Cut(line, " "); {
+			switch option, value := splitOption(line); {
 			case option == "-r" || option == "--requirement":
 				if file := path.Join(path.Dir(files[i]), strings.TrimSpace(value)); !slices.Contains(files, file) {
 					files = append(files, file)
@@ -37,6 +37,14 @@ func readRequirements(dir tree.Dir, first string) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// splitOption parts "-r FILE", "-rFILE", "--requirement FILE" and "--requirement=FILE".
+func splitOption(line string) (option, value string) {
+	if at := strings.IndexAny(line, " ="); strings.HasPrefix(line, "--") && at > 0 {
+		return line[:at], line[at+1:]
+	}
+	return line[:min(2, len(line))], line[min(2, len(line)):]
 }
 
 // inlineMetadata reads the dependencies that a script declares in a comment (PEP 723).

@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"cordon/internal/source/sourcetest"
+	"cordon/internal/source/tree"
 )
 
 var python311 = Python{Version: "3.11.7", Minor: 11, Glibc: 36, Machine: "x86_64"}
@@ -19,6 +22,8 @@ func TestSpecifiers(t *testing.T) {
 		"==1.*":      {"1.0 1.9.3", "10.0 2.0"},
 		"!=3.0.*":    {"3.1", "3.0.5 3"},
 		">1.7":       {"1.7.1", "1.7 1.7.post2"},
+		"<1.7.post2": {"1.7 1.7rc1 1.7.post1", "1.7.post2 1.7.post2.dev1"},
+		">1.7-1":     {"1.7.post2", "1.7.post1"},
 		"==2026.1.5": {"2026.01.05", "2026.1.50"},
 	} {
 		for i, list := range versions {
@@ -71,6 +76,19 @@ func TestWheelsRankFromBestToUnusable(t *testing.T) {
 		if (file{name: "a-1-" + tags + ".whl"}).rank(python311) != 0 {
 			t.Errorf("%s is taken", tags)
 		}
+	}
+}
+
+func TestIncludedRequirements(t *testing.T) {
+	dir := sourcetest.Files{"r.txt": "-ra.txt\n--requirement=b.txt\n-r c.txt\n--pre", "a.txt": "a", "b.txt": "b", "c.txt": "-e ./c"}.Folder(t)
+	if got := fmt.Sprint(readRequirements(tree.Dir(dir), "r.txt")); got != "[a b ./c]" {
+		t.Error(got)
+	}
+}
+
+func TestLicenceOfAnOlderPackage(t *testing.T) {
+	if p := parseMetadata("License: UNKNOWN\nClassifier: License :: OSI Approved :: MIT License\n"); p.license != "MIT License" {
+		t.Error(p.license)
 	}
 }
 

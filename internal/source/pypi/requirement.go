@@ -63,7 +63,7 @@ func satisfies(version, specifier string) bool {
 
 func compares(version, operator, bound string) bool {
 	if operator == "===" {
-		return version == bound
+		return strings.EqualFold(version, bound)
 	}
 	if !strings.Contains(bound, "+") {
 		version, _, _ = strings.Cut(version, "+")
@@ -84,9 +84,10 @@ func compares(version, operator, bound string) bool {
 		return order >= 0 && startsWith(version, prefix[:max(0, len(prefix)-1)])
 	case "<":
 		// "<2" does not admit the pre-releases of 2.
-		return order < 0 && (isPrerelease(bound) || !sameRelease(version, bound))
+		return order < 0 && (isPrerelease(bound) || !compares(version, ">=", bound+".dev0"))
 	case ">":
-		return order > 0 && (isPrerelease(bound) || strings.Contains(bound, "post") || !sameRelease(version, bound))
+		// ">2" does not admit the post-releases of 2.
+		return order > 0 && !compares(postRelease().ReplaceAllString(version, ""), "==", bound)
 	}
 	return operator == "<=" && order <= 0 || operator == ">=" && order >= 0
 }
@@ -106,7 +107,9 @@ func startsWith(version string, prefix []string) bool {
 	return slices.Equal(numbers[:len(prefix)], prefix)
 }
 
-func sameRelease(a, b string) bool { return startsWith(a, release(b)) && startsWith(b, release(a)) }
+var postRelease = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)([-_.]?(post|rev|r)[-_.]?\d*|-\d+)([-_.]?dev.*)?$`)
+})
 
 func isPrerelease(version string) bool {
 	version, _, _ = strings.Cut(strings.ToLower(version), "+")

@@ -2,6 +2,7 @@ package pypi
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,15 @@ func parseMetadata(text string) (p Project) {
 			}
 		case "license-expression":
 			p.license = value
+		case "license":
+			// Older packages put the licence's whole text here.
+			if len(value) < 60 && value != "UNKNOWN" {
+				p.license = cmp.Or(p.license, value)
+			}
+		case "classifier":
+			if strings.HasPrefix(value, "License ::") {
+				p.license = cmp.Or(p.license, strings.TrimSpace(value[strings.LastIndex(value, "::")+2:]))
+			}
 		case "requires-python":
 			p.requiresPython = value
 		case "requires-dist":
