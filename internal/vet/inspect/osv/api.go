@@ -34,6 +34,7 @@ const (
 	attempts    = 4
 	firstPause  = 150 * time.Millisecond
 	answersLast = time.Hour
+	recordsLast = 30 * 24 * time.Hour
 	lookupLimit = 45 * time.Second
 )
 
@@ -65,6 +66,7 @@ type hit struct {
 func (a *api) lookup(ctx context.Context, packages []evidence.Package) (Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()
+	a.forget(time.Now())
 	result := Result{Source: "the OSV API"}
 	var asked []evidence.Package
 	var private []string
@@ -212,6 +214,16 @@ func (a *api) try(ctx context.Context, method, path string, body []byte, into an
 
 func (a *api) cachePath(key string) string {
 	return filepath.Join(a.cache, fmt.Sprintf("%x.json", sha256.Sum256([]byte(a.base+" "+key))))
+}
+
+// forget removes old answers. A record that is still wanted is fetched again.
+func (a *api) forget(now time.Time) {
+	entries, _ := os.ReadDir(a.cache)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > recordsLast {
+			_ = os.Remove(filepath.Join(a.cache, entry.Name()))
+		}
+	}
 }
 
 func load(path string, into any) bool {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -71,6 +72,24 @@ func TestRangesAgreeWithIntegers(t *testing.T) {
 			t.Fatalf("got %v", got)
 		}
 	})
+}
+
+func TestALimitEndsARange(t *testing.T) {
+	for limit, want := range map[string]bool{"1.0.0": false, "1.0.1": true, "*": true} {
+		if got, _ := within(pkg("npm", "p", "1.0.0"), []event{{Introduced: "0"}, {Limit: limit}}); got != want {
+			t.Errorf("%s: %v", limit, got)
+		}
+	}
+}
+
+func TestOldAnswersAreForgotten(t *testing.T) {
+	a := newAPI("", t.TempDir())
+	store(a.cachePath("x"), 1)
+	for _, age := range []time.Duration{0, 2 * recordsLast} {
+		if a.forget(time.Now().Add(age)); load(a.cachePath("x"), new(int)) != (age == 0) {
+			t.Errorf("wrong at the age of %s", age)
+		}
+	}
 }
 
 func TestSeverityFromAVector(t *testing.T) {

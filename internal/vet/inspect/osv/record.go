@@ -56,6 +56,7 @@ type event struct {
 	Introduced   string `json:"introduced,omitempty"`
 	Fixed        string `json:"fixed,omitempty"`
 	LastAffected string `json:"last_affected,omitempty"`
+	Limit        string `json:"limit,omitempty"`
 }
 
 func (e event) version() string { return cmp.Or(e.Introduced, e.Fixed, e.LastAffected) }
@@ -107,6 +108,13 @@ func (r *Record) match(p evidence.Package) (covered bool, fixed string) {
 }
 
 func within(p evidence.Package, events []event) (inside bool, fixed string) {
+	limits := slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.Limit == "" })
+	below := func(e event) bool {
+		return strings.Contains(e.Limit, "*") || compare(p.Ecosystem, p.Version, e.Limit) < 0
+	}
+	if len(limits) > 0 && !slices.ContainsFunc(limits, below) {
+		return false, ""
+	}
 	events = slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.version() == "" })
 	slices.SortStableFunc(events, func(a, b event) int { return compare(p.Ecosystem, a.version(), b.version()) })
 	for _, e := range events {

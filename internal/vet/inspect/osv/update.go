@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"cordon/internal/config"
@@ -71,7 +72,7 @@ func Update(ctx context.Context, settings config.Settings, from string, progress
 func download(ctx context.Context, settings config.Settings, from, ecosystem string) (outcome string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, from+"/"+ecosystem+"/all.zip", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(from, "/")+"/"+ecosystem+"/all.zip", nil)
 	if err != nil {
 		return "", err
 	}
