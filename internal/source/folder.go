@@ -238,6 +238,15 @@ func (p *Package) Origin() string {
 	return tree.Dir(p.origin).Join(p.own)
 }
 
+// Workspace gives the folder that the target named and the server's sub-folder of it, when the server is a member
+// that cordon picked. Otherwise it gives Source and ".".
+func (p *Package) Workspace() (dir, own string) {
+	if p.Kind == KindImage || p.own == "." || p.Kind == KindFolder && p.Pinned != p.origin {
+		return p.Source, "."
+	}
+	return string(p.root), p.own
+}
+
 // GuestPath says where a cell sees one of the user's files, if that is part of the package.
 func (p *Package) GuestPath(file string) (string, bool) {
 	name, err := filepath.Rel(p.origin, file)

@@ -129,3 +129,11 @@ func TestAScriptCannotLeadTheHostThroughALink(t *testing.T) {
 	mentions(t, resolved, filepath.Base(p.Tree))
 	equal(t, len(tree.Dir(outside).Glob("*")), 0)
 }
+
+func TestOnlyAWorkspaceThatWasNamedIsScanned(t *testing.T) {
+	dir := files{"package.json": `{"workspaces": ["s"]}`, "s/package.json": `{"bin": "a.js"}`, "s/a.js": ""}.Folder(t)
+	for target, want := range map[string][2]string{dir: {dir, "s"}, dir + "/s": {dir + "/s", "."}} {
+		top, own := fetch(t, target, newOptions(t)).Workspace()
+		equal(t, [2]string{top, own}, want)
+	}
+}

@@ -97,8 +97,8 @@ func (p *Package) fetchListed(ctx context.Context, name string, listed startup.S
 }
 
 func isPublicName(host string) bool {
-	last := host[strings.LastIndexByte(host, '.')+1:]
-	return last != host && last > "9" && !strings.Contains(host, ":") && !slices.Contains([]string{"local", "internal", "localhost", "lan", "home"}, last)
+	last := strings.ToLower(host[strings.LastIndexByte(host, '.')+1:])
+	return len(last) < len(host) && last > "9" && !strings.Contains(host, ":") && !slices.Contains([]string{"local", "internal", "localhost", "lan", "home"}, last)
 }
 
 func listedTarget(registry string, pkg startup.ListedPackage) string {

@@ -97,15 +97,16 @@ func (r *run) scanCode(ctx context.Context, pkg *source.Package) error {
 
 // inspect examines the installed tree, or before an install, the code as it came.
 func (r *run) inspect(ctx context.Context, pkg *source.Package) error {
-	in := inspect.Input{Tree: pkg.Source, Name: pkg.Name, Version: pkg.Version, FromRegistry: pkg.Public, Entry: r.entry(pkg)}
+	in := inspect.Input{Name: pkg.Name, Version: pkg.Version, FromRegistry: pkg.Public, Entry: r.entry(pkg)}
+	in.Tree, in.Own = pkg.Workspace()
 	if pkg.Kind == source.KindNpm || pkg.Kind == source.KindPyPI {
 		in.Ecosystem = pkg.Kind
 	}
 	if pkg.Tree != "" {
 		in.Tree, in.Own, in.Installed = pkg.Tree, pkg.Subdir, true
-		if in.Entry != "" {
-			in.Entry = path.Join(pkg.Subdir, in.Entry)
-		}
+	}
+	if in.Entry != "" {
+		in.Entry = path.Join(in.Own, in.Entry)
 	}
 	for _, d := range pkg.Dependencies {
 		if !d.Build && !d.Absent {

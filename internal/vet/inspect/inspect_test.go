@@ -159,6 +159,20 @@ eval(x)
 	}
 }
 
+func TestAWorkspacesLockfileCoversItsMember(t *testing.T) {
+	dir := folder(t, `
+-- packages/srv/package.json --
+{"name": "srv", "version": "1.0.0", "dependencies": {"a": "^1"}}
+-- yarn.lock --
+a@^1:
+  version "1.2.0"
+`)
+	got := describe(inspect(t, Input{Tree: dir, Own: "packages/srv"}, config.Settings{}))
+	if want := []string{"package pkg:npm/srv@1.0.0 own", "package pkg:npm/a@1.2.0 direct"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSecretsAreNamedButNeverKept(t *testing.T) {
 	token, key := "ghp_"+"R4nd0mL0ok1ngV4lu3Wh1chIsN0tR3alAtA11", "AKIA"+"Q7RZ2M4XK9TB3WVN"
 	static, steps := inspect(t, Input{Tree: folder(t, `

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"strings"
 
@@ -15,12 +16,22 @@ func parseCargoManifest(f file) (sheet, error) {
 		Ecosystem: evidence.Cargo, Name: crate.text("name"), Version: crate.text("version"), License: crate.text("license"),
 		Private: crate["publish"] == false, Place: lines.find("\nname"),
 	}}
-	table := manifest.object("dependencies")
+	owners := []object{manifest, manifest.object("workspace")}
+	for _, platform := range manifest.object("target").keys() {
+		owners = append(owners, manifest.object("target").object(platform))
+	}
+	table := object{}
+	for _, owner := range owners {
+		maps.Copy(table, owner.object("build-dependencies"))
+		maps.Copy(table, owner.object("dependencies"))
+	}
 	for _, name := range table.keys() {
 		o := table.object(name)
 		p := evidence.Package{Ecosystem: evidence.Cargo, Name: cmp.Or(o.text("package"), name), Range: cmp.Or(table.text(name), o.text("version")), Place: lines.find("\n" + name)}
 		if p.From = o.text("git"); p.From != "" {
 			p.Supplier = evidence.URL
+		} else if o.text("path") != "" {
+			p.Supplier = evidence.Folder
 		}
 		s.wanted = append(s.wanted, p)
 	}

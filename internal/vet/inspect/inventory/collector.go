@@ -15,15 +15,19 @@ import (
 type collector struct {
 	Input
 	Inventory
-	byPURL      map[string]*evidence.Package
-	byName      map[string][]*evidence.Package
-	installedIn map[string]bool
+	byPURL map[string]*evidence.Package
+	byName map[string][]*evidence.Package
+	// installedIn and lockedIn hold the ecosystems whose packages are installed, or in a lockfile.
+	installedIn, lockedIn map[string]bool
 	// members holds the nameKey of each package whose manifest is among the server's files.
 	members map[string]bool
 }
 
 func newCollector(in Input) *collector {
-	return &collector{Input: in, byPURL: map[string]*evidence.Package{}, byName: map[string][]*evidence.Package{}, installedIn: map[string]bool{}, members: map[string]bool{}}
+	return &collector{
+		Input: in, byPURL: map[string]*evidence.Package{}, byName: map[string][]*evidence.Package{},
+		installedIn: map[string]bool{}, lockedIn: map[string]bool{}, members: map[string]bool{},
+	}
 }
 
 func nameKey(p evidence.Package) string { return p.Ecosystem + " " + p.Name }
@@ -94,6 +98,9 @@ func (c *collector) addInstalled(dir string, s sheet) {
 }
 
 func (c *collector) addResolved(s sheet) {
+	if len(s.resolved) > 0 {
+		c.lockedIn[s.resolved[0].Ecosystem] = true
+	}
 	superseded := func(p evidence.Package) bool { return c.Installed && c.installedIn[p.Ecosystem] }
 	c.merge(s, func(p evidence.Package) bool { return !superseded(p) || c.byPURL[p.PURL] != nil })
 	// Installed packages show their scripts, where a lockfile only says that there is one.
@@ -172,6 +179,9 @@ func (c *collector) add(p evidence.Package) {
 
 // addWanted marks what a manifest asks for as direct, and lists it as it stands when nothing resolves it.
 func (c *collector) addWanted(s sheet) {
+	if s.dynamic && !c.Installed && !c.installedIn[s.self.Ecosystem] && !c.lockedIn[s.self.Ecosystem] {
+		c.Unresolved = append(c.Unresolved, tree.Relative(c.Own, s.self.File))
+	}
 	for _, p := range s.wanted {
 		known := c.byName[nameKey(p)]
 		if p.Version != "" && !c.installedIn[p.Ecosystem] && len(known) > 0 && known[0].Direct && c.byPURL[purl(p)] == nil {

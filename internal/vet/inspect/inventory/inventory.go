@@ -55,6 +55,8 @@ type sheet struct {
 	// self is the package that a manifest describes, and wanted what it asks for.
 	self   *evidence.Package
 	wanted []evidence.Package
+	// dynamic is set when the manifest leaves it to a build to say what it wants.
+	dynamic bool
 	// resolved holds exact versions.
 	resolved []entry
 	facts    []evidence.Fact
@@ -94,11 +96,21 @@ type Inventory struct {
 	Unresolved []string
 }
 
+// workspaceLockfiles names the lockfiles at the top of a workspace, which cover its members.
+func workspaceLockfiles(in Input) (names []string) {
+	for _, f := range formats {
+		if f.limit == maxLockfile && in.Own != "." && !in.Installed && in.Tree.IsFile(f.pattern) {
+			names = append(names, f.pattern)
+		}
+	}
+	return names
+}
+
 // Take lists the packages.
 func Take(ctx context.Context, in Input) (*Inventory, error) {
 	c := newCollector(in)
 	var sheets []sheet
-	for _, name := range in.Contents.Files {
+	for _, name := range append(workspaceLockfiles(in), in.Contents.Files...) {
 		if s, ok := c.read(name); ok && ctx.Err() == nil {
 			sheets = append(sheets, s)
 		}
@@ -120,6 +132,7 @@ func Take(ctx context.Context, in Input) (*Inventory, error) {
 	for _, s := range sheets {
 		c.addWanted(s)
 	}
+	c.markDevelopment(sheets)
 	c.finish()
 	return &c.Inventory, ctx.Err()
 }

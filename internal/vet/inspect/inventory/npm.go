@@ -29,9 +29,12 @@ func parsePackageJSON(f file) (sheet, error) {
 	self.Place = lines.find(`"name"`)
 	self.Private = manifest.flag("private") || manifest.text("private") == "true" || manifest.object("publishConfig").text("access") == "restricted"
 	s := sheet{self: &self, facts: npmScripts(manifest, lines, "", append([]string{"prepare"}, npmInstallScripts...))}
-	for _, field := range []string{"dependencies", "optionalDependencies", "devDependencies"} {
+	for _, field := range []string{"dependencies", "optionalDependencies", "peerDependencies", "devDependencies"} {
 		lines.find(`"` + field + `"`)
 		for _, name := range manifest.object(field).keys() {
+			if field == "peerDependencies" && manifest.object("peerDependenciesMeta").object(name).flag("optional") {
+				continue
+			}
 			p := npmWanted(name, manifest.object(field).text(name))
 			p.Place, p.Dev = lines.find(`"`+name+`"`), field == "devDependencies"
 			s.wanted = append(s.wanted, p)

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -65,11 +66,21 @@ func parsePyproject(f file) (sheet, error) {
 			want(groups.list(group), true)
 		}
 	}
-	for _, name := range poetry.object("dependencies").keys() {
-		if name != "python" {
-			s.wanted = append(s.wanted, poetryWanted(name, poetry.object("dependencies"), lines))
+	want(manifest.object("tool").object("uv").list("dev-dependencies"), true)
+	tables := []object{poetry.object("dependencies"), poetry.object("dev-dependencies")}
+	for _, group := range poetry.object("group").keys() {
+		tables = append(tables, poetry.object("group").object(group).object("dependencies"))
+	}
+	for n, table := range tables {
+		for _, name := range table.keys() {
+			if p := poetryWanted(name, table, lines); name != "python" {
+				p.Dev = n > 0
+				s.wanted = append(s.wanted, p)
+			}
 		}
 	}
+	built := project == nil && slices.ContainsFunc([]string{"setup.py", "setup.cfg"}, func(name string) bool { return f.tree.IsFile(path.Join(path.Dir(f.name), name)) })
+	s.dynamic = tables[0] == nil && (built || slices.Contains(project.list("dynamic"), any("dependencies")))
 	if build := manifest.object("build-system"); len(build.list("backend-path")) > 0 {
 		s.facts = append(s.facts, evidence.Fact{
 			Kind: evidence.InstallScript, Subject: "build-backend", Detail: build.text("build-backend"), Place: lines.find("backend-path"), Declared: true,

@@ -69,7 +69,9 @@ func (r *requirements) read(f file) {
 
 func (r *requirements) statement(f file, text string, line int) {
 	option, value := text, ""
-	if at := strings.IndexAny(text, " ="); at >= 0 {
+	if len(text) > 2 && text[0] == '-' && text[1] != '-' {
+		option, value = text[:2], strings.TrimSpace(text[2:])
+	} else if at := strings.IndexAny(text, " ="); at >= 0 {
 		option, value = text[:at], strings.Trim(text[at:], " =")
 	}
 	switch option {
