@@ -2,9 +2,12 @@ package finding
 
 import (
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -57,6 +60,9 @@ func LoadIgnore(path string, now time.Time) (Ignore, error) {
 
 func parseIgnore(data []byte, now time.Time) (Ignore, error) {
 	ignore := Ignore{accepted: map[string]Acceptance{}}
+	if json.Valid(data) {
+		data = withoutJSONEscapes(data)
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(asYAML(string(data))))
 	for {
 		var document yaml.Node
@@ -75,6 +81,15 @@ func parseIgnore(data []byte, now time.Time) (Ignore, error) {
 			}
 		}
 	}
+}
+
+// withoutJSONEscapes spells each string again, since YAML refuses JSON's surrogate pairs.
+func withoutJSONEscapes(data []byte) []byte {
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllFunc(data, func(quoted []byte) []byte {
+		var text string
+		_ = json.Unmarshal(quoted, &text)
+		return strconv.AppendQuote(nil, text)
+	})
 }
 
 // asYAML undoes what editors and web pages add: tabs, no-break spaces, code fences and // comments.

@@ -52,6 +52,13 @@ func TestIgnoreAccepts(t *testing.T) {
 	}
 }
 
+func TestIgnoreReadsJSONEscapes(t *testing.T) {
+	ignore, err := load(t, `[{"fingerprint": "FP", "reason": "a\/b \ud83d\udc4d"}]`)
+	if got := ignore.Accept(sample); err != nil || got == nil || got.Reason != "a/b 👍" {
+		t.Errorf("%v, %v", got, err)
+	}
+}
+
 func TestExpiredEntryCountsAgain(t *testing.T) {
 	ignore, err := load(t, "- {fingerprint: FP, reason: ours, expires: 2030-01-30}")
 	if err != nil || ignore.Accept(sample) != nil || len(ignore.Notices) != 1 {
