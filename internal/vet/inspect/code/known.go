@@ -52,6 +52,8 @@ var vocabularies = sync.OnceValue(func() (all [syntax.Go + 1]vocabulary) {
 	for i := range all {
 		all[i] = vocabulary{map[string]evidence.FactKind{}, map[string]bool{"builtins": true}}
 	}
+	// These use no capability, but make functions that do.
+	all[syntax.JavaScript].modules["util"], all[syntax.JavaScript].modules["module"] = true, true
 	for _, group := range calls {
 		v := all[group.language]
 		for word := range strings.FieldsSeq(group.names) {

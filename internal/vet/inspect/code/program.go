@@ -194,20 +194,19 @@ func (p *program) visitReference(i int) {
 			p.hand(i, strings.TrimSuffix(name, method))
 		}
 	case p.Is(open, "("):
-		if !(end == i+1 && p.defines(i, open)) && p.afford() {
+		if (end != i+1 || !p.defines(i, open)) && p.afford() {
 			p.called[name] = true
 			p.visitCall(i, kind, name, open)
 		}
 	case p.Is(i-1, "typeof") || p.Is(end, ":") || p.Is(end, "="):
-	case strings.Contains(name, ".") || name == "eval":
+	case strings.Contains(name, "."):
 		p.hand(i, name)
 	}
 }
 
 // hand notes a known function that is used as a value. A class is left out, since it is mostly named as a type.
 func (p *program) hand(i int, name string) {
-	last := name[strings.LastIndexByte(name, '.')+1:]
-	if callKind(p.Language, name) != "" && !unicode.IsUpper(rune(last[0])) && name != "socket.socket" {
+	if callKind(p.Language, name) != "" && !unicode.IsUpper(rune(lastName(name)[0])) && name != "socket.socket" {
 		p.handed[name] = cmp.Or(p.handed[name], i)
 	}
 }

@@ -24,8 +24,8 @@ func (p *program) reference(i, depth int) (name string, end int) {
 		case p.Is(end, "!") && !p.StartsLine(end), p.Is(end, "?.") && p.Kind(end+1) == syntax.Open:
 			end++
 			continue
-		case name == loader && p.Is(end, "("):
-			if name = p.moduleIn(end); name == "" {
+		case p.Is(end, "(") && (name == loader || name == "util.promisify" || name == "module.createRequire"):
+			if name = p.returnedBy(lastName(name), end, depth); name == "" {
 				return "", i
 			}
 			end = p.After(end)
@@ -42,6 +42,8 @@ func (p *program) reference(i, depth int) (name string, end int) {
 	}
 	return name, end
 }
+
+func lastName(chain string) string { return chain[strings.LastIndexByte(chain, '.')+1:] }
 
 func isEnvironment(name string) bool { return name == "process.env" || name == "os.environ" }
 
@@ -75,11 +77,12 @@ func (p *program) root(i, depth int) (name string, end int) {
 	call := i + 1
 	if p.IsMember(i+2) && isHelperMethod(p.Text(i+2)) {
 		call = i + 3
-	} else if p.Is(i+5, "promisify") && strings.HasSuffix(p.Text(i+2), "util") {
-		call = i + 6
 	}
 	if p.Is(call, "(") {
-		if name = p.returned(call, depth); name != "" {
+		if name = p.loaded(call); name == "" && !p.Is(call-1, loader) {
+			name = p.returnedBy(p.Text(call-1), call, depth)
+		}
+		if name != "" {
 			return name, p.After(call)
 		}
 	}
@@ -91,12 +94,11 @@ func (p *program) root(i, depth int) (name string, end int) {
 	return name, i + 1
 }
 
-// returned gives the known module or function that the call with the bracket at open returns.
-func (p *program) returned(open, depth int) string {
-	if module := p.loaded(open); module != "" {
-		return module
-	}
-	switch callee := p.Text(open - 1); {
+// returnedBy gives the known module or function that callee returns for the arguments in the bracket at open.
+func (p *program) returnedBy(callee string, open, depth int) string {
+	switch {
+	case callee == loader:
+		return p.moduleIn(open)
 	case strings.HasSuffix(callee, "createRequire"):
 		return loader
 	case callee == "getattr":
@@ -119,7 +121,7 @@ func (p *program) loaded(open int) string {
 	switch text := p.Text(open + 1); {
 	case only && p.bundled[text] != "" && (p.Origin(open-1) >= syntax.Defined || strings.HasSuffix(callee, "require__")):
 		return p.bundled[text]
-	case strings.HasSuffix(callee, "require") || isImportFunction(callee) || callee == "getBuiltinModule":
+	case strings.HasSuffix(callee, loader) || isImportFunction(callee) || callee == "getBuiltinModule":
 		return p.moduleIn(open)
 	case only && p.Kind(open+1) == syntax.String && (text == "child_process" || strings.HasPrefix(text, "node:") || text == "fs" || text == "fs/promises"):
 		// A minifier renames require, but these can only be modules.

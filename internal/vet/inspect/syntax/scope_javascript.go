@@ -67,7 +67,7 @@ func (f *File) isLoop(open int) bool {
 
 // bodyOf gives the first token of the body, if a function's parameters or a loop's head are at i. Otherwise it gives 0.
 func (f *File) bodyOf(i int) int {
-	if f.Kind(i) == Name && f.Is(i+1, "=>") && !(f.Is(i-1, ":") && f.Is(i-2, ")")) {
+	if f.Kind(i) == Name && f.Is(i+1, "=>") && (!f.Is(i-1, ":") || !f.Is(i-2, ")")) {
 		return i + 2
 	}
 	if f.Kind(i) != Open || !f.Is(i, "(") {
