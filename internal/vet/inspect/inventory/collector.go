@@ -1,7 +1,9 @@
 package inventory
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -47,12 +49,17 @@ func (c *collector) read(name string) (sheet, bool) {
 	}
 	var s sheet
 	data, err := c.Tree.Read(name, formats[at].limit)
-	if err == nil {
+	if err == nil && formats[at].limit == maxLockfile && len(bytes.TrimSpace(data)) == 0 {
+		err = errors.New("it is empty")
+	} else if err == nil {
 		s, err = formats[at].parse(file{c.Tree, name, asMeant(data)})
 	}
 	if err != nil {
 		c.Unread = append(c.Unread, fmt.Sprintf("%s (%v)", short, err))
 		return s, false
+	}
+	if nameless := slices.IndexFunc(s.resolved, func(e entry) bool { return e.Name == "" }); nameless >= 0 {
+		s.unread = append(s.unread, fmt.Sprintf("%s (package %d has no name)", short, nameless+1))
 	}
 	c.Sources, c.Unread = append(c.Sources, short), append(c.Unread, s.unread...)
 	return s, true

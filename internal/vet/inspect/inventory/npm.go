@@ -83,7 +83,7 @@ func npmWanted(name, spec string) evidence.Package {
 
 // npmPackage reads a package.json, or an entry of a lockfile that is installed at dir.
 func npmPackage(o object, dir string) evidence.Package {
-	p := evidence.Package{Ecosystem: evidence.NPM, Name: o.text("name"), Version: strings.TrimSpace(o.text("version")), Dev: o.flag("dev")}
+	p := evidence.Package{Ecosystem: evidence.NPM, Name: strings.TrimSpace(o.text("name")), Version: strings.TrimSpace(o.text("version")), Dev: o.flag("dev")}
 	if at := strings.LastIndex(dir, "node_modules/"); at >= 0 {
 		p.Name = cmp.Or(p.Name, dir[at+len("node_modules/"):])
 	}
