@@ -126,6 +126,7 @@ func TestUnreadEntryMakesTheScanIncomplete(t *testing.T) {
 		"broken entry":        {"-- main.js --\nfunction ( {\n-- ok.js --\n", true},
 		"broken import":       {"-- main.js --\nimport './b.js'\n-- b.js --\nconst = = ;\n", true},
 		"broken bystander":    {"-- main.js --\n1\n-- b.py --\ndef f(:\n", false},
+		"very many imports":   {"-- main.js --\n" + strings.Repeat("var a = _interop(require('b'));", 12_000), false},
 		"entry not yet built": {"-- src/main.ts --\nlet a: number = 1\n", false},
 		"nothing to read":     {"-- README.md --\n", true},
 		"another language":    {"-- src/main.rs --\nfn main() {}\n", true},

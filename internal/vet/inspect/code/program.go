@@ -20,6 +20,8 @@ type program struct {
 	*reading
 	// aliases maps a variable to what it stands for, such as run to "child_process.exec".
 	aliases map[syntax.Variable]string
+	// required maps the bracket of each call that loads a module to that module, if it is a known one.
+	required map[int]string
 	// bundled maps a bundler's ids to the modules that they load.
 	bundled map[string]string
 	// importEnds maps the keyword of each import statement to its last token.
@@ -51,7 +53,7 @@ func parseScript(name string, data []byte) *syntax.File {
 func readProgram(file *reading, parsed *syntax.File) error {
 	p := program{
 		File: parsed, reading: file, budget: 30_000, aliases: map[syntax.Variable]string{}, bundled: map[string]string{},
-		importEnds: map[int]int{}, called: map[string]bool{}, handed: map[string]int{},
+		required: map[int]string{}, importEnds: map[int]int{}, called: map[string]bool{}, handed: map[string]int{},
 	}
 	// A bundler's table of modules may stand below their use.
 	if p.bind(); len(p.bundled) > 0 {
@@ -144,7 +146,7 @@ func (p *program) callsImport(i int, name string) bool {
 
 // visitImport records the load of a module that is chosen at run time.
 func (p *program) visitImport(i int, name string) {
-	if p.defines(i, i+1) || !p.afford() {
+	if p.IsText(i+2) || p.defines(i, i+1) || !p.afford() {
 		return
 	}
 	if text, _ := argument(p.Items(i+1), 0).Text(); text == syntax.Unknown {

@@ -132,11 +132,11 @@ func (p *program) loaded(open int) string {
 
 // moduleIn gives the known module that the first argument in the bracket at open names.
 func (p *program) moduleIn(open int) string {
-	if args := p.Items(open); len(args) > 0 && p.afford() {
-		text, _ := args[0].Text()
-		return p.loads(text)
+	if _, known := p.required[open]; !known && p.afford() {
+		text, _ := argument(p.Items(open), 0).Text()
+		p.required[open] = p.loads(text)
 	}
-	return ""
+	return p.required[open]
 }
 
 // loads notes a file of the server's own that is imported, and gives a known module's plain name.
