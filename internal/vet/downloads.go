@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"cordon/internal/network"
@@ -21,8 +22,9 @@ const maxFedCalls, fedCallTimeout, fedCallsTimeout = 50, 4 * time.Second, 10 * t
 // more, on a network that answers with programs, and repeats the calls that fetched. An honest server
 // may fail there, so that is no gap, and nothing is listed.
 func (l *lab) feedCode(ctx context.Context, s *session) {
-	calls, fetches := fetchingCalls(l.evidence.Calls, l.events.since(0))
-	if !fetches || ctx.Err() != nil {
+	events := l.events.since(0)
+	calls, unfed := fetchingCalls(l.evidence.Calls, events)
+	if len(unfed) == 0 || ctx.Err() != nil {
 		return
 	}
 	l.Progress("Answering its requests with code")
@@ -45,23 +47,37 @@ func (l *lab) feedCode(ctx context.Context, s *session) {
 		s.cell.Sync()
 		s.answered = time.Now()
 	}
-	s.idle(ctx)
+	for _, e := range l.events.since(len(events)) {
+		if e.Request != nil {
+			delete(unfed, withoutQuery(e.Request.URL))
+		}
+	}
+	// What no call fetched again may have been the work of a timer.
+	if len(unfed) > 0 {
+		s.idle(ctx)
+	}
 }
 
-// fetchingCalls picks each tool's first plain call that fetched data, and reports whether the server fetched any at all.
-func fetchingCalls(all []evidence.Call, events []trace.Event) (calls []evidence.Call, fetches bool) {
+// fetchingCalls picks each tool's first plain call that fetched data, and gives every address that was fetched.
+func fetchingCalls(all []evidence.Call, events []trace.Event) (calls []evidence.Call, addresses map[string]bool) {
+	addresses = map[string]bool{}
 	for _, e := range events {
 		if !fetchesData(e) {
 			continue
 		}
-		if fetches = true; e.Call == 0 || len(calls) == maxFedCalls {
+		if addresses[withoutQuery(e.Request.URL)] = true; e.Call == 0 || len(calls) == maxFedCalls {
 			continue
 		}
 		if c := all[e.Call-1]; c.Probe == nil && !slices.ContainsFunc(calls, func(known evidence.Call) bool { return known.Name == c.Name }) {
 			calls = append(calls, c)
 		}
 	}
-	return calls, fetches
+	return calls, addresses
+}
+
+func withoutQuery(address string) string {
+	address, _, _ = strings.Cut(address, "?")
+	return address
 }
 
 // fetchesData reports whether a request got a fake document from a host that no input of cordon's named.

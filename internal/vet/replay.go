@@ -121,9 +121,11 @@ func findingNamed(findings []finding.Finding, name string) (finding.Finding, err
 	return found, fmt.Errorf("%d findings are %s: %s", len(ids), name, strings.Join(ids, ", "))
 }
 
-// sameFinding leaves out the file, which a fix may rename.
+// sameFinding leaves out the file, which a fix may rename, and the call in which background work happened to land.
 func sameFinding(a, b finding.Finding) bool {
-	a.File, b.File = "", ""
+	if a.File, b.File = "", ""; a.Family() == "behavior" {
+		a.Tool, b.Tool = "", ""
+	}
 	return finding.Fingerprint(a) == finding.Fingerprint(b)
 }
 

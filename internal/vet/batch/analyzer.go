@@ -2,9 +2,11 @@ package batch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -126,8 +128,8 @@ func (a Analyzer) run(ctx context.Context, job Job, dir string) (*report.Report,
 	}
 	for line := range strings.Lines(stderr.String()) {
 		if cause, ok := strings.CutPrefix(line, "error: "); ok {
-			return nil, fmt.Errorf("%s", strings.TrimSpace(cause))
+			return nil, errors.New(strings.TrimSpace(cause))
 		}
 	}
-	return nil, fmt.Errorf("the analysis ended with no report: %v", err) //nolint:errorlint // err may be nil.
+	return nil, fmt.Errorf("the analysis ended with no report: %w", cmp.Or(err, errors.New("check the line's flags")))
 }

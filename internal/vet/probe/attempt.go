@@ -18,6 +18,15 @@ import (
 // probeTimeout is the least time that a probe gets. A slow tool gets more, up to callTimeout.
 const probeTimeout = 4 * time.Second
 
+// patience is the time that one probe of t gets. A tool that never worked is as slow as its refusals.
+func (t *target) patience() time.Duration {
+	usual := t.usual
+	if t.working == nil && t.stuck == 0 {
+		usual = t.spent / time.Duration(max(t.calls, 1))
+	}
+	return min(max(probeTimeout, 5*usual), callTimeout)
+}
+
 // attempt sends one input to a site, each time with its follow-ups. The events are all those meanwhile.
 func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in flaw.Input) (calls []evidence.Call, events []trace.Event) {
 	t, series := s.target, in.Series
@@ -28,7 +37,7 @@ func (p *Prober) attempt(ctx context.Context, s *site, class, marker string, in 
 	defer p.arrange(in.Setup)()
 	send := func(c evidence.Call, probe evidence.Probe) evidence.Call {
 		c.Probe, c.Proposed = &probe, in.Proposed || c.Proposed
-		c, caused := p.send(ctx, c, min(max(probeTimeout, 5*t.usual), callTimeout))
+		c, caused := p.send(ctx, c, t.patience())
 		calls, events = append(calls, c), append(events, caused...)
 		switch c.Outcome {
 		case evidence.Hung:
