@@ -180,3 +180,40 @@ func TestAStalledDownloadFailsAtItsOwnTimeout(t *testing.T) {
 		t.Errorf("status %d: %+v", status, summary)
 	}
 }
+
+func TestAWorkerHoldsItsResultWhileTheDatabaseIsAway(t *testing.T) {
+	t.Parallel()
+	url, dir, list := startPostgres(t), t.TempDir(), batchList(t, serverFolder(t, pingServer))
+	admin, err := pgx.Connect(t.Context(), strings.Replace(url, "/postgres?", "/template1?", 1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer admin.Close(t.Context())
+	submitter := cordonCommand(t, nil, "batch", list, "--run-dir", dir, "--queue", url)
+	startUntil(t, submitter, "no worker is running")
+	_ = submitter.Process.Kill()
+	_ = submitter.Wait()
+
+	worker := cordonCommand(t, plainCallsOnly, "worker", "--queue", url)
+	stderr, err := worker.StderrPipe()
+	if err != nil || worker.Start() != nil {
+		t.Fatal("cannot start", worker)
+	}
+	t.Cleanup(func() { _ = worker.Wait() })
+	statements := map[string][]string{
+		"started": {"ALTER DATABASE postgres ALLOW_CONNECTIONS false", "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'postgres'"},
+		"holding": {"ALTER DATABASE postgres ALLOW_CONNECTIONS true"},
+	}
+	for lines := bufio.NewScanner(stderr); len(statements) > 0 && lines.Scan() && !strings.Contains(lines.Text(), "finished"); {
+		word, _, _ := strings.Cut(strings.TrimPrefix(lines.Text(), "queue: "), " ")
+		for _, statement := range statements[word] {
+			if _, err := admin.Exec(t.Context(), statement); err != nil {
+				t.Fatal(err)
+			}
+		}
+		delete(statements, word)
+	}
+	if results, _, _ := batchResults(t, list, "--run-dir", dir, "--queue", url); len(statements) > 0 || !slices.Equal(results, []string{"clean"}) {
+		t.Errorf("%q, and these steps never came: %q", results, statements)
+	}
+}

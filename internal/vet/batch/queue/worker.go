@@ -85,15 +85,36 @@ func (w *worker) Work(ctx context.Context, job *river.Job[analyzeArgs]) error {
 		}
 	}
 	result, _ := json.Marshal(row)
-	err = pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
+	// With no database, River could not note a failure either, and the job would stay running for good.
+	for refusals, told := 0, false; ; {
+		if err = w.complete(ctx, job, result, files); err == nil {
+			w.notice("finished " + name)
+			return nil
+		}
+		if w.pool.Ping(ctx) == nil {
+			refusals++
+		} else if !told {
+			told = true
+			w.notice("holding the result of " + name + " until the queue answers")
+		}
+		if refusals == maxAttempts {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return river.JobSnooze(0)
+		case <-time.After(beat):
+		}
+	}
+}
+
+// complete stores a job's result, unless another worker was first.
+func (w *worker) complete(ctx context.Context, job *river.Job[analyzeArgs], result, files []byte) error {
+	return pgx.BeginFunc(ctx, w.pool, func(tx pgx.Tx) error {
 		filled, err := tx.Exec(ctx, `UPDATE cordon_task_v1 SET result = $2, files = $3 WHERE job_id = $1 AND result IS NULL`, job.ID, result, files)
 		if err == nil && filled.RowsAffected() == 1 {
 			_, err = river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job)
 		}
 		return err
 	})
-	if err == nil {
-		w.notice("finished " + name)
-	}
-	return err
 }
