@@ -60,7 +60,11 @@ func classify(err error, server string) *refusal {
 	if _, ok := errors.AsType[*startError](err); ok {
 		r.message = "the server could not start"
 	}
-	if _, ok := errors.AsType[*mcp.LoginError](err); ok {
+	if login, ok := errors.AsType[*mcp.LoginError](err); ok && strings.Contains(fmt.Sprint(login.Challenge), "insufficient_scope") {
+		// The scope is the server's text, so only the log gets it.
+		r.message = fmt.Sprintf("the server wants a wider login (cordon servers login %s --scope SCOPE); the log names the scope", server)
+		r.cause = fmt.Errorf("%w: %s", err, strings.Join(login.Challenge, ", "))
+	} else if ok {
 		r.message = fmt.Sprintf("the server needs its owner to log in (cordon servers login %s) or to renew its key", server)
 	} else if needs, ok := errors.AsType[*launch.NeedsError](err); ok {
 		r.message += "; it has not been given " + strings.Join(needs.Missing, ", ")

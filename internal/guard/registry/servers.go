@@ -120,7 +120,7 @@ func (r *Registry) Remove(name string) error {
 func (r *Registry) Restore(name string) error {
 	row, err := r.Store.Server(name)
 	if errors.Is(err, store.ErrNotFound) || err == nil && row.Removed.IsZero() {
-		return fmt.Errorf("there is no removed server %q", name)
+		return config.Hint(fmt.Errorf("there is no removed server %q", name), "`cordon logs --kind admin` shows what was removed; a purged server must be added again")
 	} else if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -25,7 +24,7 @@ func stalled(t *testing.T, dir string) (s *Store, resume func()) {
 	s.flushMu.Lock()
 	resume = sync.OnceFunc(s.flushMu.Unlock)
 	t.Cleanup(resume)
-	if runtime.GOOS != "linux" {
+	if s.index == nil {
 		resume()
 	}
 	return s, resume
@@ -92,6 +91,7 @@ func TestTheNextProcessTakesOverTheJournalOfADeadOne(t *testing.T) {
 	s, _ := stalled(t, dir)
 	begin(t, s, "second")
 	s.mu.Lock()
+	// Where there is no journal, this fails and the call is in the database already.
 	_, _ = s.journal.file.WriteAt([]byte(`1 2 "torn" "ca`), s.journal.size)
 	s.journal.close()
 	s.mu.Unlock()
