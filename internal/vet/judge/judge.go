@@ -36,11 +36,11 @@ func Judge(e *evidence.Evidence, accept func(finding.Finding) *finding.Acceptanc
 		Coverage: append([]finding.Coverage{}, e.Coverage...),
 		Tools:    []report.Tool{}, Probes: []report.Probe{}, Findings: []finding.Finding{},
 	}}
+	inText := make(chan []finding.Finding, 1)
+	go func() { inText <- r.apply(textRules) }()
 	r.index()
-	findings := r.report.Findings
-	for _, apply := range rules {
-		findings = append(findings, apply(r)...)
-	}
+	findings := append(r.report.Findings, r.apply(rules)...)
+	findings = append(findings, <-inText...)
 	for i := range findings {
 		f := &findings[i]
 		if f.Confidence == finding.Suspected {

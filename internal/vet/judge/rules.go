@@ -27,8 +27,16 @@ var rules = []rule{
 	writesWhileReadOnly,
 	exposure,
 	staticFindings,
-	definitionText,
-	answerText,
+}
+
+// textRules run beside the others, so they may read only the evidence, and nothing that is built on first use.
+var textRules = []rule{definitionText, answerText}
+
+func (r *run) apply(list []rule) (findings []finding.Finding) {
+	for _, rule := range list {
+		findings = append(findings, rule(r)...)
+	}
+	return findings
 }
 
 // A summary fills in its part of the report, once the findings are known.
