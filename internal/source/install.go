@@ -109,6 +109,9 @@ func (p *Package) Install(ctx context.Context, stage Stage) error {
 		return err
 	}
 	key := cache.Key("install", p.Kind, p.Name, p.code, p.own, p.script, runtimeKey, fmt.Sprint(p.extras, p.pins != nil, p.pins, p.options.InstallHosts), p.registry().Address(""), pypi.NewIndex().Key())
+	if hosts.python != nil {
+		key = cache.Key(key, pypi.Revision)
+	}
 	unlock, err := p.cache.Lock(ctx, key, func() { p.options.Progress("waiting for another cordon that installs " + p.Name) })
 	if err != nil {
 		return err
@@ -121,11 +124,12 @@ func (p *Package) Install(ctx context.Context, stage Stage) error {
 		}
 		p.use(done)
 		// A script that failed with real hosts in reach may do better next time.
-		if !done.Incomplete && (len(done.Gaps) == 0 || len(p.options.InstallHosts) == 0) {
+		if done.Whole() && (len(done.Gaps) == 0 || len(p.options.InstallHosts) == 0) {
 			err = p.cache.Note(key, done)
 		}
 	}
-	if done.Incomplete && p.pins != nil {
+	byDigest := cache.Key("digest", done.Digest)
+	if done.Incomplete && p.pins != nil || !done.Whole() && p.hasWholeTree(byDigest, runtimeKey) {
 		return err
 	}
 	done.Record, done.Pinned, done.RuntimeKey = nil, p.Pinned, runtimeKey
@@ -135,12 +139,21 @@ func (p *Package) Install(ctx context.Context, stage Stage) error {
 	if hosts.python != nil {
 		done.Interpreters.Python = hosts.python.Path
 	}
-	byDigest := cache.Key("digest", done.Digest)
 	if p.cache.Pinned(byDigest) {
 		// A guarded server will start from this tree next.
 		err = errors.Join(err, p.cache.Pin(done.Tree))
 	}
 	return errors.Join(err, p.cache.Note(byDigest, done))
+}
+
+// hasWholeTree reports whether guarded servers have a tree to start from that lacks nothing.
+func (p *Package) hasWholeTree(byDigest, runtimeKey string) bool {
+	var earlier installed
+	if !p.cache.Recall(byDigest, &earlier) {
+		return false
+	}
+	_, exists := p.cache.Tree(earlier.Tree)
+	return exists && earlier.Whole() && earlier.RuntimeKey == runtimeKey && earlier.Pinned == p.Pinned
 }
 
 // snapshot replaces the user's folder with a filtered copy in the cache.

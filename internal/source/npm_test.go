@@ -167,3 +167,29 @@ func BenchmarkEnsureCached(b *testing.B) {
 		b.Fatal(err)
 	}
 }
+
+func TestATreeThatLacksAPackageIsNotUsedAgain(t *testing.T) {
+	for _, field := range []string{"dependencies", "optionalDependencies"} {
+		registry, options := sourcetest.Use(t), newOptions(t)
+		publish := func() { registry.Npm("lib@1.0.0", "", nil) }
+		publish()
+		registry.Npm("app@1.0.0", `"`+field+`": {"lib": "1"}`, nil)
+		registry.Put("lib@1.0.0.tgz", nil)
+		lacking, _ := setUp(t, "npm:app", options)
+		mentions(t, lacking.Coverage, "lib was not installed")
+		publish()
+		whole, _ := setUp(t, "npm:app", options)
+		equal(t, len(whole.Dependencies), 1)
+
+		// Other options make it install anew, and the download fails again.
+		registry.Put("lib@1.0.0.tgz", nil)
+		must(t, os.RemoveAll(options.CacheDir+"/packages/v1/files"))
+		options.InstallHosts = []string{"acme.example"}
+		lacking, _ = setUp(t, "npm:app", options)
+		equal(t, fmt.Sprint(len(lacking.Dependencies), lacking.Digest), fmt.Sprint(0, whole.Digest))
+		guarded, err := Ensure(t.Context(), Pin{whole.Pinned, whole.Digest, whole.Lock}, options, nil)
+		must(t, err)
+		equal(t, guarded.Tree, whole.Tree)
+		must(t, guarded.Close())
+	}
+}

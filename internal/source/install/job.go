@@ -54,7 +54,12 @@ type Result struct {
 	Gaps  []string `json:"gaps,omitempty"`
 	// Incomplete is set when code went unseen: a dependency is missing, or a step hit a limit.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// Lacking is set when a package is missing that the server may do without.
+	Lacking bool `json:"lacking,omitempty"`
 }
+
+// Whole reports whether another try could install no more.
+func (r Result) Whole() bool { return !r.Incomplete && !r.Lacking }
 
 // Gap records something that failed or was left out.
 func (j *Job) Gap(format string, args ...any) {
@@ -63,6 +68,14 @@ func (j *Job) Gap(format string, args ...any) {
 	if gap := safetext.Clip(fmt.Sprintf(format, args...), 400); !slices.Contains(j.Gaps, gap) {
 		j.Gaps = append(j.Gaps, gap)
 	}
+}
+
+// Lack records a package that could not be installed, and that the server may do without.
+func (j *Job) Lack(format string, args ...any) {
+	j.Gap(format, args...)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.Lacking = true
 }
 
 // Missing records a dependency that could not be installed.

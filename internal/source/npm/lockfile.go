@@ -56,7 +56,9 @@ func readLockfile(dir tree.Dir, at string, published bool) (lockfile, error) {
 }
 
 type npmLockEntry struct {
-	Version, Integrity, Resolved string
+	Version, Integrity string
+	// Resolved is an address, or false in some files of npm 6.
+	Resolved any
 }
 
 // npmLockTree is the nested form of lockfile version 1.
@@ -92,7 +94,9 @@ func parseNpmLock(data []byte) (lockfile, error) {
 		for ; ; from = path.Dir(from) {
 			key := path.Join(from, "node_modules", name)
 			if entry, found := file.Packages[key]; found {
-				_, commit, _ := strings.Cut(entry.Resolved, "#")
+				// Lockfile version 1 has a git dependency's address as its version.
+				resolved, _ := entry.Resolved.(string)
+				_, commit, _ := strings.Cut(cmp.Or(resolved, entry.Version), "#")
 				return choice{key, entry.Version, cache.IntegritySum(entry.Integrity), commit}, entry.Version != ""
 			}
 			if from == path.Dir(from) {

@@ -138,3 +138,13 @@ func TestATokenGoesOnlyToItsOwnRegistry(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOldLockfilePinsAGitDependency(t *testing.T) {
+	lock, err := parseNpmLock([]byte(`{"dependencies": {"a": {"version": "git+https://git.example/a.git#1234abc"}, "b": {"version": "1.0.0", "resolved": false}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if a, _ := lock(".", "a", ""); a.commit != "1234abc" {
+		t.Errorf("got %+v", a)
+	}
+}

@@ -159,9 +159,9 @@ func (in *installer) satisfy(ctx context.Context, n *node, d need) error {
 func (in *installer) unavailable(name string, e edge, err error) {
 	switch {
 	case e.optional:
-		in.Gap("the optional dependency %s was not installed: %v", name, err)
+		in.Lack("the optional dependency %s was not installed: %v", name, err)
 	case e.dev:
-		in.Gap("the development dependency %s was not installed: %v", name, err)
+		in.Lack("the development dependency %s was not installed: %v", name, err)
 	default:
 		in.Missing(name, err)
 	}

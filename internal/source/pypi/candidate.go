@@ -27,7 +27,7 @@ func once[T any](memo *sync.Map, key string, compute func() (T, error)) (T, erro
 
 // requirements parses a candidate's requirements. A bare path or URL gets a made-up name.
 func (in *installer) requirements(c *candidate) []Requirement {
-	all, _ := once(&in.memo, fmt.Sprintf("requirements %p", c), func() (all []Requirement, _ error) {
+	c.parse.Do(func() {
 		for _, line := range c.requires {
 			r, err := ParseRequirement(line)
 			switch {
@@ -45,11 +45,10 @@ func (in *installer) requirements(c *candidate) []Requirement {
 			if member := in.members[r.Name]; member != "" && c.wheel == "" {
 				r.URL = "member:" + member
 			}
-			all = append(all, r)
+			c.parsed = append(c.parsed, r)
 		}
-		return all, nil
 	})
-	return all
+	return c.parsed
 }
 
 // load downloads a release, and builds it if it has no wheel.

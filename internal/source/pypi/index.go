@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -185,6 +186,24 @@ func (f file) rank(python Python) int {
 		return 0
 	}
 	return python.rank(tags[0], tags[1], tags[2])
+}
+
+// beats reports whether f is the better file of a release: not withdrawn, a closer fit, or a later build.
+func (f file) beats(other file, python Python) bool {
+	if f.yanked != other.yanked {
+		return other.yanked
+	}
+	return cmp.Or(f.rank(python)-other.rank(python), f.build()-other.build()) > 0
+}
+
+// build is the number that starts a wheel's build tag, or -1 if it has none.
+func (f file) build() int {
+	parts := strings.Split(f.name, "-")
+	if !f.isWheel() || len(parts) != 6 {
+		return -1
+	}
+	number, _ := strconv.Atoi(strings.TrimSuffix(parts[2], strings.TrimLeft(parts[2], "0123456789")))
+	return number
 }
 
 // portable reports whether some machine that cordon runs on could use the file.

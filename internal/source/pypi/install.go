@@ -16,6 +16,9 @@ import (
 	"cordon/internal/source/install"
 )
 
+// Revision grows when the trees that an earlier installer cached may be wrong.
+const Revision = "2"
+
 // builtEntryPoints keeps the programs that the build of the server's own project declared.
 const builtEntryPoints = Venv + "/entry_points.txt"
 
@@ -63,7 +66,7 @@ func Install(ctx context.Context, job *install.Job, index *Index, python Python,
 	chosen, err := in.resolve(ctx, own, extras)
 	switch {
 	case err != nil && guessed && ctx.Err() == nil:
-		job.Gap("the libraries that it imports were not installed: %v", err)
+		job.Lack("the libraries that it imports were not installed: %v", err)
 		chosen = nil
 	case err != nil:
 		return err

@@ -2,11 +2,14 @@ package pypi
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"cordon/internal/source/cache"
+	"cordon/internal/source/install"
 	"cordon/internal/source/sourcetest"
 	"cordon/internal/source/tree"
 )
@@ -110,4 +113,33 @@ func FuzzIndexText(f *testing.F) {
 		satisfies(text, poetrySpecifier(text))
 		inlineMetadata(text)
 	})
+}
+
+func TestACandidateNeverGetsTheRequirementsOfACollectedOne(t *testing.T) {
+	in := &installer{}
+	for i := range 500 {
+		name := fmt.Sprint("lib", i)
+		if got := in.requirements(&candidate{Project: Project{requires: []string{name}}}); len(got) != 1 || got[0].Name != name {
+			t.Fatalf("what needs %s is said to need %v", name, got)
+		}
+		if i%50 == 0 {
+			runtime.GC()
+		}
+	}
+}
+
+func TestWithdrawnAndRebuiltFiles(t *testing.T) {
+	sum := strings.Repeat("ab", 32)
+	sourcetest.Use(t).Put("simple/a/", []byte(`{"files": [
+		{"filename": "a-2-py3-none-any.whl", "url": "2", "yanked": "broken", "hashes": {"sha256": "`+sum+`"}},
+		{"filename": "a-1-cp311-abi3-linux_x86_64.whl", "url": "1", "yanked": true, "hashes": {"sha256": "`+sum+`"}},
+		{"filename": "a-1-9-py3-none-any.whl", "url": "9", "yanked": false},
+		{"filename": "a-1-10b-py3-none-any.whl", "url": "10"},
+		{"filename": "a-1-py3-none-any.whl", "url": "0"}]}`))
+	for want, pins := range map[string]install.Lock{"a-1-10b-py3-none-any.whl 0": nil, "a-2-py3-none-any.whl 1": {"a@2": {cache.HexSum("sha256", sum)}}} {
+		all, err := NewIndex().releases(t.Context(), "a", python311, pins)
+		if found := matching(all, ">=1"); err != nil || len(found) != 1 || fmt.Sprint(found[0].best.name, " ", len(found[0].sums())) != want {
+			t.Errorf("want %s, got %v, %v", want, found, err)
+		}
+	}
 }

@@ -39,7 +39,9 @@ func (x *Index) releases(ctx context.Context, name string, python Python, pins i
 		}
 		r := byVersion[version]
 		r.Name, r.Version = name, version
-		if rank := f.rank(python); rank > 0 && (r.best.name == "" || rank > r.best.rank(python)) {
+		// A lock outlasts the withdrawal of its files (PEP 592).
+		f.yanked = f.yanked && pins == nil
+		if f.rank(python) > 0 && (r.best.name == "" || f.beats(r.best, python)) {
 			r.best = f
 		}
 		r.others = append(r.others, f)
@@ -59,7 +61,7 @@ func (x *Index) releases(ctx context.Context, name string, python Python, pins i
 // sums gives the hashes of the release's files for every machine.
 func (r Release) sums() (sums []cache.Sum) {
 	for _, f := range r.others {
-		if f.sum != "" && f.portable() {
+		if f.sum != "" && f.portable() && (!f.yanked || r.best.yanked) {
 			sums = append(sums, f.sum)
 		}
 	}

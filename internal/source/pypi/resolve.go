@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"cordon/internal/source/cache"
 	"cordon/internal/source/install"
@@ -25,6 +26,9 @@ type candidate struct {
 	public         bool
 	// base is the sub-folder that its relative paths start from.
 	base string
+
+	parse  sync.Once
+	parsed []Requirement
 }
 
 // A want is a requirement, and the package that has it ("" for the server).

@@ -146,7 +146,7 @@ func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-// Put serves content at name, in place of what was there.
+// Put serves content at name, in place of what was there. nil takes it away.
 func (r *Registry) Put(name string, content []byte) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
