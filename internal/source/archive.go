@@ -88,7 +88,7 @@ func (p *Package) archiveFile(ctx context.Context, target string) (name string, 
 		return "", config.Hint(fmt.Errorf("%q is not a SHA-256 hash", digits), "write its 64 hexadecimal digits")
 	}
 	p.options.Progress("downloading " + cache.Shown(address))
-	file, err := p.cache.Download(ctx, &cache.Client{}, address, want)
+	file, err := p.cache.Download(ctx, &cache.Client{Through: p.through}, address, want)
 	p.Pinned = cache.Shown(address) + "#sha256=" + file.Sum.Hex()
 	return file.Path, err
 }

@@ -43,7 +43,7 @@ func (p *Package) fetchImage(ctx context.Context, target string) error {
 	if !cached {
 		p.options.Progress("pulling " + ref.String())
 		found, err := remote.Get(ref, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain),
-			remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}))
+			remote.WithTransport(cmp.Or(p.through, remote.DefaultTransport)), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}))
 		if err == nil {
 			digest = found.Digest.String()
 			dir, err = p.cache.Fill(key(digest), func(dir tree.Dir) error { return unpackImage(ctx, found, dir) })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -50,6 +51,7 @@ func (p *Package) fetchJSON(ctx context.Context, target string) (err error) {
 		if err != nil {
 			return config.Hint(fmt.Errorf("%s is not a valid server.json: %w", name, err), "fix that line")
 		}
+		p.through = newPublicOnly(target)
 		return p.fetchListed(ctx, name, listed)
 	case isWeb(target):
 	case base == "package.json" || base == "manifest.json":
@@ -77,6 +79,9 @@ func (p *Package) fetchListed(ctx context.Context, name string, listed startup.S
 				return config.Hint(fmt.Errorf("%s names the bundle %q, which is not the URL of an .mcpb", name, target), "download it, and name the file")
 			}
 			err := p.fetch(ctx, target)
+			if errors.Is(err, errNotPublic) {
+				return config.Hint(err, "if you trust that address, give %s as the target", cache.Shown(target))
+			}
 			needs := pkg.Needs()
 			p.declared.Settings, p.Description = needs.Settings, cmp.Or(p.Description, listed.Description)
 			if len(needs.Args) > 0 {
@@ -94,11 +99,6 @@ func (p *Package) fetchListed(ctx context.Context, name string, listed startup.S
 		return config.Hint(fmt.Errorf("%s names only the running server %s", name, cache.Shown(address)), "to examine it, give its URL as the target")
 	}
 	return config.Hint(fmt.Errorf("%s lists no npm, PyPI, MCPB or OCI package", name), "get the server another way, and name its folder with --command")
-}
-
-func isPublicName(host string) bool {
-	last := strings.ToLower(host[strings.LastIndexByte(host, '.')+1:])
-	return len(last) < len(host) && last > "9" && !strings.Contains(host, ":") && !slices.Contains([]string{"local", "internal", "localhost", "lan", "home"}, last)
 }
 
 func listedTarget(registry string, pkg startup.ListedPackage) string {

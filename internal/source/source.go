@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -92,6 +93,8 @@ type Package struct {
 	withheld []string
 	pins     install.Lock
 	npm      *npm.Registry
+	// through, if set, carries the download of a bundle or an image.
+	through http.RoundTripper
 }
 
 // A kind recognises and fetches one form of target. The first that matches wins.

@@ -84,25 +84,27 @@ func TestArchivesBundlesAndListings(t *testing.T) {
 		"command": "node", "args": ["${__dirname}/server/main.js", "--root", "${user_config.root}"], "env": {"MODE": "fast", "ACME_KEY": "${user_config.key}"}}},
 		"user_config": {"root": {"type": "directory", "default": ["${HOME}"]}, "key": {"type": "string", "required": true, "sensitive": true}}}`}.Zip()
 	listed := func(sum any) string {
-		return fmt.Sprintf(`{"packages": [{"registryType": "mcpb", "identifier": %q, "fileSha256": "%x"}]}`, registry.Put("b.mcpb", bundle), sum)
+		return registry.Put(fmt.Sprintf("%x/server.json", sum),
+			fmt.Appendf(nil, `{"packages": [{"registryType": "mcpb", "identifier": %q, "fileSha256": "%x"}]}`, registry.Put("b.mcpb", bundle), sum))
 	}
 	dir := files{
-		"a.tar.gz": string(files{"server.py": "print('tar')"}.Tarball("a-1.0/")), "b.MCPB": string(bundle), "bundle.json": listed(sha256.Sum256(bundle)), "swapped.json": listed(sha256.Sum256(nil)),
+		"a.tar.gz": string(files{"server.py": "print('tar')"}.Tarball("a-1.0/")), "b.MCPB": string(bundle),
 		"tools.json": `{"tools": []}`, "remote.json": `{"remotes": [{"url": "https://mcp.acme.example/mcp"}]}`, "inside.json": `{"remotes": [{"url": "https://10.0.0.1/mcp"}]}`,
 		"server.json": `{"packages": [{"registryType": "nuget"}, {"registry_type": "npm", "registryBaseUrl": "https://elsewhere.example", "identifier": "app", "version": "1.0.0",
 			"packageArguments": [{"type": "positional", "value": "start"}, {"type": "named", "name": "--dir", "isRequired": true, "format": "filepath"}, {"type": "named", "name": "--optional"}],
 			"environmentVariables": [{"name": "ACME_KEY", "isRequired": true, "isSecret": true}, {"name": "MODE", "default": "slow"}]}]}`,
 	}.Folder(t)
-	for file, want := range map[string]string{
-		"a.tar.gz": "archive tar", "b.MCPB": "mcpb --root /home/dev/project fast true", "bundle.json": "mcpb --root /home/dev/project fast true",
-		"server.json": "npm start --dir /home/dev/project undefined true",
+	for target, want := range map[string]string{
+		dir + "/a.tar.gz": "archive tar", dir + "/b.MCPB": "mcpb --root /home/dev/project fast true",
+		listed(sha256.Sum256(bundle)): "mcpb --root /home/dev/project fast true",
+		dir + "/server.json":          "npm start --dir /home/dev/project undefined true",
 	} {
-		p, _ := setUp(t, dir+"/"+file, options)
+		p, _ := setUp(t, target, options)
 		equal(t, p.Kind+" "+output(t, p, ""), want)
 	}
 	equal(t, fetch(t, dir+"/tools.json", options).Kind+" "+fetch(t, dir+"/remote.json", options).URL, "tools https://mcp.acme.example/mcp")
-	for file, want := range map[string]string{"swapped.json": "does not match its hash", "inside.json": "give its URL as the target"} {
-		_, err := Fetch(t.Context(), dir+"/"+file, options)
+	for target, want := range map[string]string{listed(sha256.Sum256(nil)): "does not match its hash", dir + "/inside.json": "give its URL as the target"} {
+		_, err := Fetch(t.Context(), target, options)
 		mentions(t, err, want)
 	}
 }

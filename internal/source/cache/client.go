@@ -53,6 +53,8 @@ type Client struct {
 	Authorization func(*url.URL) string
 	// Proxy replaces the proxy of the environment.
 	Proxy string
+	// Through, if set, carries the requests instead. An error of it that wraps ErrRefused is final.
+	Through http.RoundTripper
 
 	once              sync.Once
 	verified, relaxed *http.Transport
@@ -60,6 +62,9 @@ type Client struct {
 
 // RoundTrip adds the credentials that belong to the request's own address.
 func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
+	if c.Through != nil {
+		return c.Through.RoundTrip(request)
+	}
 	c.once.Do(c.prepare)
 	if c.Authorization != nil {
 		if header := c.Authorization(request.URL); header != "" {
@@ -141,6 +146,9 @@ func (c *Client) get(ctx context.Context, address, accept string, read func(io.R
 		request.Header.Set("Accept", accept)
 	}
 	response, err := (&http.Client{Transport: c}).Do(request)
+	if errors.Is(err, ErrRefused) {
+		return false, errors.Unwrap(err)
+	}
 	if err != nil {
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 			return false, config.Hint(errors.Unwrap(err), "name the registry's certificate in npm's cafile, PIP_CERT or SSL_CERT_FILE")
