@@ -17,6 +17,8 @@ import (
 const (
 	// journalLine is a row's after, then its entry's time, ref, kind, server, user, subject, outcome and detail.
 	journalLine = "%d %d %q %q %q %q %q %q %q\n"
+	// journalFormat ends a journal's name, and changes with journalLine. Other files are left alone.
+	journalFormat = ".v1"
 	// A journal of maxJournal bytes takes no more, so that a flush catches up with it.
 	maxJournal = 1 << 20
 )
@@ -33,7 +35,7 @@ type journal struct {
 func (s *Store) journals() string { return filepath.Join(filepath.Dir(s.path), "journal") }
 
 func (j *journal) open(dir string) {
-	lock := flock.New(filepath.Join(dir, rand.Text()))
+	lock := flock.New(filepath.Join(dir, rand.Text()+journalFormat))
 	if os.MkdirAll(dir, 0o700) != nil || lock.Lock() != nil {
 		return
 	}
@@ -82,7 +84,7 @@ func parseJournal(text string) (entries []Entry) {
 	for line := range strings.Lines(text) {
 		var micros int64
 		e := Entry{row: &row{journaled: true}}
-		if _, err := fmt.Sscanf(line, journalLine, &e.row.after, &micros, &e.Ref, &e.Kind, &e.Server, &e.User, &e.Subject, &e.Outcome, &e.Detail); err == nil {
+		if _, err := fmt.Sscanf(line, journalLine, &e.row.after, &micros, &e.Ref, &e.Kind, &e.Server, &e.User, &e.Subject, &e.Outcome, &e.Detail); err == nil && strings.HasSuffix(line, "\n") {
 			e.Time = time.UnixMicro(micros)
 			entries = append(entries, e)
 		}
@@ -95,6 +97,9 @@ func parseJournal(text string) (entries []Entry) {
 func (s *Store) adoptJournals(live bool) {
 	files, _ := os.ReadDir(s.journals())
 	for _, file := range files {
+		if filepath.Ext(file.Name()) != journalFormat {
+			continue
+		}
 		lock := flock.New(filepath.Join(s.journals(), file.Name()), flock.SetFlag(os.O_RDONLY))
 		dead, _ := lock.TryLock()
 		if (dead || live) && s.adopt(lock.Path()) == nil && dead {
@@ -109,7 +114,8 @@ func (s *Store) adopt(path string) error {
 	if err != nil {
 		return err
 	}
-	entries := parseJournal(string(text))
+	// Pruning goes by id, so it would not reach an expired entry that was written now.
+	entries := slices.DeleteFunc(parseJournal(string(text)), func(e Entry) bool { return time.Since(e.Time) > MaxAge })
 	// Looking first spares most readers the write lock.
 	if entries, err = missing(s.DB, entries); err != nil || len(entries) == 0 {
 		return err

@@ -9,6 +9,7 @@ import (
 const (
 	maxQueue   = 10_000
 	flushAfter = 50 * time.Millisecond
+	retryAfter = time.Second
 	pruneEvery = 1000
 )
 
@@ -44,7 +45,7 @@ func (s *Store) Begin(e *Entry) (generation int64, err error) {
 	s.queue = append(s.queue, *e)
 	if e.row.journaled {
 		defer s.mu.Unlock()
-		s.flushSoon()
+		s.flushIn(flushAfter)
 		return s.seen.generation, nil
 	}
 	if s.awaited == nil {
@@ -72,13 +73,13 @@ func (s *Store) Log(e Entry) {
 	} else {
 		s.queue = append(s.queue, e)
 	}
-	s.flushSoon()
+	s.flushIn(flushAfter)
 }
 
-func (s *Store) flushSoon() {
-	if s.flushing == nil {
+func (s *Store) flushIn(wait time.Duration) {
+	if s.flushing == nil && !s.closed {
 		// A batch that fails stays queued for the next one.
-		s.flushing = time.AfterFunc(flushAfter, func() { _ = s.Flush() })
+		s.flushing = time.AfterFunc(wait, func() { _ = s.Flush() })
 	}
 }
 
@@ -112,6 +113,7 @@ func (s *Store) Flush() error {
 	if s.seen = now; err != nil {
 		kept := min(len(batch), maxQueue)
 		s.queue, s.dropped = append(batch[:kept], s.queue...), s.dropped+dropped+len(batch)-kept
+		s.flushIn(retryAfter)
 	} else if s.journal.size == journaled {
 		s.journal.clear()
 	}

@@ -1,9 +1,12 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -143,4 +146,38 @@ func FuzzJournal(f *testing.F) {
 			t.Errorf("%q was read as %+v", line, got)
 		}
 	})
+}
+
+func TestOnlyWholeFreshLinesOfAKnownFormatAreAdopted(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir)
+	line := func(ref string, age time.Duration) string {
+		return fmt.Sprintf(journalLine, 0, stamp(time.Now().Add(-age)), ref, "call", "", "", "", Started, "")
+	}
+	later := filepath.Join(s.journals(), "b.v2")
+	must(t, os.MkdirAll(s.journals(), 0o700))
+	must(t, os.WriteFile(later, []byte(line("later", 0)), 0o600))
+	text := line("expired", MaxAge+time.Hour) + line("whole", 0) + strings.TrimSuffix(line("torn", 0), "\n")
+	must(t, os.WriteFile(filepath.Join(s.journals(), "a"+journalFormat), []byte(text), 0o600))
+	expectLog(t, s, "whole:started ")
+	_, err := os.Stat(later)
+	must(t, err)
+}
+
+func TestAnOutcomeThatCouldNotBeWrittenNeedsNoFurtherCall(t *testing.T) {
+	dir := t.TempDir()
+	s, other := open(t, dir), open(t, dir)
+	e := begin(t, s, "only")
+	_, err := other.DB.Exec("CREATE TRIGGER broken BEFORE UPDATE ON audit BEGIN SELECT RAISE(ABORT, 'no'); END")
+	must(t, err)
+	e.Outcome = "ok"
+	if s.Log(e); s.Flush() == nil {
+		t.Fatal("a broken store was written")
+	}
+	_, err = other.DB.Exec("DROP TRIGGER broken")
+	must(t, err)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	must(t, other.Follow(ctx, Query{Text: "ok"}, func(Entry) { stop() }))
+	expectLog(t, other, "only:ok ")
 }

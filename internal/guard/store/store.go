@@ -42,6 +42,7 @@ type Store struct {
 	mu       sync.Mutex
 	queue    []Entry
 	dropped  int
+	closed   bool
 	flushing *time.Timer
 	awaited  *round
 	seen     sight
@@ -108,6 +109,7 @@ func (s *Store) open() (err error) {
 func (s *Store) Close() error {
 	err := s.Flush()
 	s.mu.Lock()
+	s.closed = true
 	s.journal.close()
 	s.mu.Unlock()
 	return errors.Join(err, s.DB.Close())
