@@ -70,19 +70,25 @@ func (r *Registry) Add(ctx context.Context, a Addition) error {
 }
 
 // Change edits a server's row, such as to expose or stop it. what is the word for the audit log.
+// If another change comes first, edit runs again on its result.
 func (r *Registry) Change(name, what string, edit func(*store.Server) error) error {
-	row, err := r.row(name)
-	if err != nil {
-		return err
+	for {
+		read, err := r.row(name)
+		if err != nil {
+			return err
+		}
+		row := read
+		if err := edit(&row); err != nil {
+			return err
+		}
+		if err := r.swap(read, row, what); !errors.Is(err, store.ErrStale) {
+			return err
+		}
 	}
-	if err := edit(&row); err != nil {
-		return err
-	}
-	return r.put(row, what)
 }
 
-func (r *Registry) put(row store.Server, what string) error {
-	err := r.Store.PutServer(row)
+func (r *Registry) swap(read, row store.Server, what string) error {
+	err := r.Store.SwapServer(read, row)
 	if err == nil {
 		r.note(row.Name, "server", what)
 	}
@@ -124,8 +130,9 @@ func (r *Registry) Restore(name string) error {
 	} else if err != nil {
 		return err
 	}
-	row.Removed = time.Time{}
-	return r.put(row, "restored")
+	restored := row
+	restored.Removed = time.Time{}
+	return r.swap(row, restored, "restored")
 }
 
 // Purge deletes a server for good, with its grants, its data, its login and the secrets kept for it alone.

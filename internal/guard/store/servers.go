@@ -1,9 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
+	"errors"
 	"time"
 )
+
+// ErrStale is the error for a change to a server that someone else has changed in the meantime.
+var ErrStale = errors.New("the server was changed in the meantime; try again")
 
 // A Server is a policy that is kept under a name.
 type Server struct {
@@ -27,6 +32,19 @@ func (s *Store) PutServer(v Server) error {
 	return s.transact(v.put)
 }
 
+// SwapServer is PutServer that does nothing, and gives ErrStale, unless the server still is as it was read.
+func (s *Store) SwapServer(read, changed Server) error {
+	return s.transact(func(tx *sql.Tx) error {
+		var same bool
+		err := tx.QueryRow("SELECT count(*) FROM servers WHERE (name, policy, previous, exposed, stopped, added, removed) = (?, ?, ?, ?, ?, ?, ?)",
+			read.columns()...).Scan(&same)
+		if err != nil || !same {
+			return cmp.Or(err, ErrStale)
+		}
+		return changed.put(tx)
+	})
+}
+
 // ReplaceServer is PutServer for a policy that stands alone: the requests and approvals under the
 // same name go, since they were given to other code.
 func (s *Store) ReplaceServer(v Server) error {
@@ -38,9 +56,12 @@ func (s *Store) ReplaceServer(v Server) error {
 	})
 }
 
+func (v Server) columns() []any {
+	return []any{v.Name, v.Policy, v.Previous, v.Exposed, v.Stopped, stamp(v.Added), stamp(v.Removed)}
+}
+
 func (v Server) put(tx *sql.Tx) error {
-	_, err := tx.Exec("INSERT OR REPLACE INTO servers VALUES (?, ?, ?, ?, ?, ?, ?)",
-		v.Name, v.Policy, v.Previous, v.Exposed, v.Stopped, stamp(v.Added), stamp(v.Removed))
+	_, err := tx.Exec("INSERT OR REPLACE INTO servers VALUES (?, ?, ?, ?, ?, ?, ?)", v.columns()...)
 	return err
 }
 
