@@ -28,6 +28,7 @@ var formats = []format{
 	{"npm-shrinkwrap.json", maxLockfile, parsePackageLock},
 	{"pnpm-lock.yaml", maxLockfile, parsePnpmLock},
 	{"yarn.lock", maxLockfile, parseYarnLock},
+	{"bun.lock", maxLockfile, parseBunLock},
 	{"pyproject.toml", maxManifest, parsePyproject},
 	{"PKG-INFO", maxManifest, parsePkgInfo},
 	{"*.dist-info/METADATA", maxManifest, parsePkgInfo},
