@@ -51,7 +51,9 @@ func (p *Package) fetchJSON(ctx context.Context, target string) (err error) {
 		if err != nil {
 			return config.Hint(fmt.Errorf("%s is not a valid server.json: %w", name, err), "fix that line")
 		}
-		p.through = newPublicOnly(target)
+		if isWeb(target) {
+			p.through = newPublicOnly(target)
+		}
 		return p.fetchListed(ctx, name, listed)
 	case isWeb(target):
 	case base == "package.json" || base == "manifest.json":

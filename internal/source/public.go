@@ -15,11 +15,11 @@ import (
 	"cordon/internal/source/cache"
 )
 
-var errNotPublic = fmt.Errorf("%w: a server.json may name only public addresses", cache.ErrRefused)
+var errNotPublic = fmt.Errorf("%w: a server.json from the web may name only public addresses", cache.ErrRefused)
 
 // publicOnly carries the requests that a stranger's file chose, and sees each redirect as one.
 type publicOnly struct {
-	// own is the host and port that the user named as the source of the file, if any.
+	// own is the host that the user named as the source of the file.
 	own   string
 	proxy func(*http.Request) (*url.URL, error)
 	// checked connects only to public addresses, whatever a name resolves to.
@@ -34,17 +34,17 @@ func newPublicOnly(target string) publicOnly {
 	checked := plain.Clone()
 	checked.Proxy, checked.DialContext = nil, (&net.Dialer{Timeout: 15 * time.Second, Control: admitPublic}).DialContext
 	t := publicOnly{proxy: plain.Proxy, checked: checked, plain: plain}
-	if u, err := url.Parse(target); err == nil && isWeb(target) {
-		t.own = u.Host
+	if u, err := url.Parse(target); err == nil {
+		t.own = u.Hostname()
 	}
 	return t
 }
 
 func (t publicOnly) RoundTrip(request *http.Request) (*http.Response, error) {
-	if t.own != "" && request.URL.Host == t.own {
+	host := request.URL.Hostname()
+	if host == t.own {
 		return t.plain.RoundTrip(request)
 	}
-	host := request.URL.Hostname()
 	if address, _ := netip.ParseAddr(host); !network.IsPublic(address) && !isPublicName(host) {
 		return nil, fmt.Errorf("%w, not %s", errNotPublic, host)
 	}

@@ -12,18 +12,19 @@ import (
 	"cordon/internal/source/sourcetest"
 )
 
-func TestAListingCannotNameAPrivateHost(t *testing.T) {
+func TestOnlyALocalListingMayNameAnotherPrivateHost(t *testing.T) {
 	private := sourcetest.New(t)
 	bundle := private.Put("b.mcpb", files{"manifest.json": `{"server": {"entry_point": "a.js"}}`}.Zip())
+	listing := func(kind, id string) string {
+		return fmt.Sprintf(`{"packages": [{"registryType": %q, "identifier": %q}]}`, kind, id)
+	}
 	for kind, id := range map[string]string{"mcpb": bundle, "oci": strings.TrimPrefix(private.URL, "http://") + "/acme/app:1"} {
-		listing := fmt.Sprintf(`{"packages": [{"registryType": %q, "identifier": %q}]}`, kind, id)
-		for _, target := range []string{files{"server.json": listing}.Folder(t) + "/server.json", sourcetest.New(t).Put("server.json", []byte(listing))} {
-			_, err := Fetch(t.Context(), target, newOptions(t))
-			mentions(t, err, id+" as the target")
-		}
+		id = strings.Replace(id, "127.0.0.1", "localhost", 1)
+		_, err := Fetch(t.Context(), sourcetest.New(t).Put("server.json", []byte(listing(kind, id))), newOptions(t))
+		mentions(t, err, id+" as the target")
 	}
 	equal(t, private.Requests(), 0)
-	equal(t, fetch(t, bundle, newOptions(t)).Kind, KindBundle)
+	equal(t, fetch(t, files{"server.json": listing("mcpb", bundle)}.Folder(t)+"/server.json", newOptions(t)).Kind, KindBundle)
 }
 
 // A redirector connects nowhere, and sends each request on to one address.

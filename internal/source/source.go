@@ -134,10 +134,10 @@ func Fetch(ctx context.Context, target string, options Options) (*Package, error
 	if err != nil {
 		return nil, err
 	}
+	p.cache.Prune(time.Now())
 	if err := p.fetch(ctx, strings.TrimSpace(target)); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
-	p.cache.Prune(time.Now())
 	return p, nil
 }
 
