@@ -124,7 +124,7 @@ func TestServeKeepsClientsApartOnOneCell(t *testing.T) {
 		})
 	}
 	calling.Wait()
-	o.await("^$", s.children)
+	o.await(`^\[\]$`, s.children)
 	for i, g := range clients {
 		o.expect(g.heard.String(), fmt.Sprint("at client-", i), fmt.Sprintf("!client-[^%d]", i))
 	}
