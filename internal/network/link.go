@@ -99,7 +99,9 @@ func (l *link) Close() error {
 		busy := l.open > 0
 		l.admission.Unlock()
 		if busy {
+			l.catchUp()
 			time.Sleep(settleTime)
+			l.catchUp()
 		}
 		l.admission.Lock()
 		l.closing = true

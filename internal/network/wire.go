@@ -121,6 +121,12 @@ func (w *wire) drain() {
 	w.receiving.Wait()
 }
 
+// catchUp waits until TCP has handled the packets that were delivered, which a busy machine delays.
+func (w *wire) catchUp() {
+	w.stack.Pause()
+	w.stack.Resume()
+}
+
 func (w *wire) stop() {
 	w.socket.Close()
 	w.receiving.Wait()
