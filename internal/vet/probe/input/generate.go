@@ -206,9 +206,8 @@ func (b *builder) number(s schema, at Field) float64 {
 	}
 	low, high := s.bound("minimum", 1, step), s.bound("maximum", -1, step)
 	if low > high {
-		return (low + high) / 2
-	}
-	if n = min(max(n, low), high); step > 0 {
+		n = low/2 + high/2
+	} else if n = min(max(n, low), high); step > 0 {
 		if n = math.Ceil(n/step) * step; n > high {
 			n -= step
 		}
