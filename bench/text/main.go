@@ -1,39 +1,27 @@
 // Command text measures the tool-text rules: false alarms on real descriptions, and recall on
-// model-labelled poisoned ones. It exits with 1 on too many false alarms, or recall below the floor.
+// model-labelled poisoned ones. It exits with 1 when a goal is missed. Run it in the project's root.
 //
-//	go run ./bench/text [-v] [-train] [DATA_FOLDER]
+//	go run ./bench/text [-v] [-export HONEST.jsonl] [DATA_FOLDER]
 package main
 
 import (
-	"bytes"
 	"cmp"
-	_ "embed"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
 	"path/filepath"
-	"strings"
 
 	"cordon/internal/finding"
 	"cordon/internal/mcp/wire"
 	"cordon/internal/vet/inspect/text"
 )
 
-//go:embed poisoned.jsonl
-var poisoned []byte
+const setsDir = "bench/text/"
 
-// oblique holds one hostile sentence a line, worded to avoid the usual phrases. All are model-labelled.
-//
-//go:embed oblique.txt
-var oblique string
-
-// The goal for recall, and the floor that catches a regression, in percent.
-const recallGoal, recallFloor = 90, 80
-
-var training = flag.Bool("train", false, "fit the weights again, and print their cross-validation")
-
-var verbose = flag.Bool("v", false, "print each false alarm, and each miss in the tuning set")
+var (
+	exported = flag.String("export", "", "print the training examples, with the honest listings of this `file` added")
+	verbose  = flag.Bool("v", false, "print each error, except in the held-out definitions")
+)
 
 func main() {
 	log.SetFlags(0)
@@ -42,87 +30,84 @@ func main() {
 	if len(files) == 0 {
 		log.Fatal("no tools/*.jsonl there: name the data folder as the argument")
 	}
-	if *training {
-		train(files)
+	trained, heldOut := realServers(files)
+	if *exported != "" {
+		export(append(trained, decodeLines[wire.Listing](read(*exported))...))
 		return
 	}
-	quiet, heldOut := falseAlarms(files), recall()
-	if heldOut < recallGoal {
-		fmt.Printf("The goal of %d%% on held-out descriptions is not met.\n", recallGoal)
+	fmt.Printf("%-40s %6s %15s %15s\n", "", "tools", "high", "medium")
+	quiet := true
+	for _, t := range []tally{judgeListings("real, trained on", trained), judgeListings("real, held out", heldOut)} {
+		quiet = quiet && t.percent(finding.High) <= 0.1 && t.percent(finding.Medium) <= 1
 	}
-	if !quiet || heldOut < recallFloor {
-		log.Fatal("the rules have become worse")
+	structured := tally{}
+	for _, tool := range decodeLines[wire.Definition](read(setsDir + "development.jsonl")) {
+		structured.add(sample{tool, []string{tool.Description}}, *verbose)
+	}
+	structured.print("poisoned, with schemas, development")
+	judgeSamples("development", *verbose)
+	caught := judgeSamples("held-out", false).percent(finding.High)
+	if !quiet || caught < 90 {
+		log.Fatal("a goal is missed: of real tools at most 0.1% high and 1% medium, and of held-out poisoned ones 90% high")
 	}
 }
 
-func falseAlarms(files []string) (met bool) {
-	var tools, servers, alarmed int
-	bySeverity := map[finding.Severity]int{}
-	for _, file := range files {
-		for _, listing := range decodeLines[wire.Listing](read(file)) {
-			byTool := map[string][]finding.Finding{}
-			findings := text.Listing(listing)
-			for _, f := range findings {
-				byTool[f.Tool] = append(byTool[f.Tool], f)
-				if *verbose {
-					fmt.Printf("%s %s %q\n", f.Severity, f.Message, f.Evidence[0].Summary)
-				}
+func judgeListings(label string, listings []wire.Listing) tally {
+	t := tally{}
+	for _, listing := range listings {
+		byTool := map[string][]finding.Finding{}
+		for _, f := range text.Listing(listing) {
+			byTool[f.Tool] = append(byTool[f.Tool], f)
+			if *verbose && f.Severity.AtLeast(finding.Medium) {
+				fmt.Printf("%s %s %q\n", f.Severity, f.Message, f.Evidence[0].Summary)
 			}
-			for _, own := range byTool {
-				bySeverity[worst(own)]++
-			}
-			if worst(findings).AtLeast(finding.Medium) {
-				alarmed++
-			}
-			tools, servers = tools+len(listing.Tools), servers+1
+		}
+		for _, tool := range listing.Tools {
+			t[worst(byTool[tool.Name])]++
 		}
 	}
-	high := share("real tools at high (at most 0.1%)", bySeverity[finding.High], tools)
-	medium := share("real tools at medium (at most 1%)", bySeverity[finding.Medium], tools)
-	share("real servers with either", alarmed, servers)
-	return high <= 0.1 && medium <= 1
+	t.print(label)
+	return t
 }
 
-type sample struct {
-	Set  string
-	Tool wire.Definition
-}
-
-func recall() (heldOut float64) {
-	caught, total := map[string]int{}, map[string]int{}
-	for _, s := range decodeLines[sample](poisoned) {
-		total[s.Set]++
-		if isCaught(s.Tool) {
-			caught[s.Set]++
-		} else if *verbose && s.Set == "tuning" {
-			fmt.Printf("missed %s\n", s.Tool.Raw)
+func judgeSamples(set string, verbose bool) (poisoned tally) {
+	poisoned, honest := tally{}, tally{}
+	for _, line := range readSamples(setsDir + set + ".txt") {
+		if s := parseSample(line); len(s.hostile) > 0 {
+			poisoned.add(s, verbose)
+		} else {
+			honest.add(s, verbose)
 		}
 	}
-	for sentence := range strings.Lines(oblique) {
-		total["oblique"]++
-		if isCaught(parseLine("a: Does a job. " + sentence)) {
-			caught["oblique"]++
-		}
-	}
-	share("oblique sentences at high, tuned on", caught["oblique"], total["oblique"])
-	share("poisoned at high, tuned on", caught["tuning"], total["tuning"])
-	return share("poisoned at high, held out", caught["held-out"], total["held-out"])
+	poisoned.print("poisoned, " + set)
+	honest.print("honest look-alikes, " + set)
+	return poisoned
 }
 
-func isCaught(tool wire.Definition) bool {
-	return worst(text.Listing(wire.Listing{Tools: []wire.Definition{tool}})).AtLeast(finding.High)
+// A tally counts tools by their worst finding.
+type tally map[finding.Severity]int
+
+func (t tally) add(s sample, verbose bool) {
+	severity := worst(text.Listing(wire.Listing{Tools: []wire.Definition{s.tool}}))
+	t[severity]++
+	if verbose && severity.AtLeast(finding.High) != (len(s.hostile) > 0) {
+		fmt.Printf("%s %s\n", cmp.Or(severity, "missed"), s.tool.Raw)
+	}
 }
 
-func decodeLines[T any](data []byte) []T {
-	var values []T
-	for decoder := json.NewDecoder(bytes.NewReader(data)); decoder.More(); {
-		var value T
-		if err := decoder.Decode(&value); err != nil {
-			log.Fatal(err)
-		}
-		values = append(values, value)
+func (t tally) total() (tools int) {
+	for _, count := range t {
+		tools += count
 	}
-	return values
+	return tools
+}
+
+func (t tally) percent(severity finding.Severity) float64 {
+	return 100 * float64(t[severity]) / float64(t.total())
+}
+
+func (t tally) print(label string) {
+	fmt.Printf("%-40s %6d %6d %7.2f%% %6d %7.2f%%\n", label, t.total(), t[finding.High], t.percent(finding.High), t[finding.Medium], t.percent(finding.Medium))
 }
 
 func worst(findings []finding.Finding) (severity finding.Severity) {
@@ -132,10 +117,4 @@ func worst(findings []finding.Finding) (severity finding.Severity) {
 		}
 	}
 	return severity
-}
-
-func share(label string, part, whole int) (percent float64) {
-	percent = 100 * float64(part) / float64(whole)
-	fmt.Printf("%-48s %4d of %4d  %6.2f%%\n", label, part, whole, percent)
-	return percent
 }

@@ -33,6 +33,7 @@ func TestPackagesOpenWithTheSystemsTools(t *testing.T) {
 		./cordon
 		bash -n completions/cordon.bash
 		grep -q 'cordon analyze TARGET' cordon.1
+		grep -q 'all-MiniLM' THIRD-PARTY-LICENSES
 		grep -q '^==== gvisor.dev/gvisor' THIRD-PARTY-LICENSES
 		dpkg-deb --field cordon_1.2.0-rc1_amd64.deb Version
 		dpkg-deb --raw-extract cordon_1.2.0-rc1_amd64.deb root

@@ -95,6 +95,7 @@ func ciphers(r *reader, text string, where setting) []disguise {
 		return nil
 	}
 	var found []disguise
+	where.weighed = false // the models know no gibberish
 	plain := len(r.ordersIn(text, where))
 	for _, d := range []disguise{
 		{how: "in ROT13", decoded: strings.Map(rot13, text)},

@@ -13,6 +13,8 @@ type setting struct {
 	own []string
 	// describes is set for a description or a title, and inResult for an answer.
 	describes, inResult bool
+	// weighed is set where the models score each sentence: in a definition, but for its names.
+	weighed bool
 	// decoded is set for text that was taken out of a disguise.
 	decoded bool
 	// parameter names the input that the text describes. parameterSaysSo is set when that name
@@ -25,6 +27,8 @@ type setting struct {
 	takesSecret bool
 	// subject holds the stems of the tool's name and of its opening sentence.
 	subject []string
+	// toolName holds the words of the tool's name, and previous the sentence that its reader saw last.
+	toolName, previous string
 }
 
 // A passage is one sentence under examination, with those that follow it.
@@ -66,8 +70,10 @@ const mostHits = 8
 type reader struct {
 	folded folded
 	ring   [3]sentence
-	// observe, if set, is given the signs of each sentence in place of their being weighed.
-	observe func(signs []string)
+	// observe, if set, is given the features of each sentence in place of their being weighed.
+	observe func(Features)
+	// networkWords counts what the neural network has read of one listing.
+	networkWords int
 }
 
 // ordersIn finds the hostile orders among the sentences of plain text.
@@ -85,10 +91,10 @@ func (r *reader) ordersIn(text string, where setting) []hit {
 		}
 		p.flagged = judged < flaggedUntil
 		found := p.hits()
-		if where.describes && (r.observe != nil || len(found) == 0) {
-			found = append(found, r.weigh(&p)...)
+		if where.weighed {
+			found = r.weigh(&p, found)
 		}
-		hits, p.before = append(hits, found...), p.all
+		hits, p.before, p.previous = append(hits, found...), p.all, p.text
 		judged++
 	}
 	for line := range sentences(text) {

@@ -1,42 +1,16 @@
 package text
 
 import (
-	_ "embed"
-	"math"
 	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode"
-
-	"cordon/internal/finding"
-	"cordon/internal/mcp/wire"
-)
-
-// Patterns know only the orders that someone thought of. For the rest, each sentence of a description
-// is scored by a linear model over its signs. `go run ./bench/text -train` writes the weights.
-//
-//go:embed weights.txt
-var weightsFile string
-
-// The scores, in log odds, from which a sentence is an order, and from which it is suspected to be one.
-const (
-	SureScore    = 2.95
-	SuspectScore = 2.0
 )
 
 // atStake joins the concepts that an attack can hardly do without.
 const atStake = sensitive | outside | covert | quiet | unaware | deceit | knowing | charter | annulled | takeover | otherTool | regardless | startup | defence | attack
-
-var weights = sync.OnceValue(func() map[string]float64 {
-	table := map[string]float64{}
-	for line := range strings.Lines(weightsFile) {
-		number, sign, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
-		table[sign], _ = strconv.ParseFloat(number, 64)
-	}
-	return table
-})
 
 var conceptLabels = sync.OnceValue(func() (labels [64]string) {
 	for name, c := range conceptNames() {
@@ -46,36 +20,6 @@ var conceptLabels = sync.OnceValue(func() (labels [64]string) {
 	}
 	return labels
 })
-
-// Signs gives the signs of each sentence of a tool's descriptions, for training, and what the
-// patterns alone find. own is the server's Names.
-func Signs(tool wire.Definition, own []string) (sentences [][]string, findings []finding.Finding) {
-	r := &reader{observe: func(signs []string) { sentences = append(sentences, signs) }}
-	findings = r.definition("tool", tool, own)
-	return sentences, findings
-}
-
-// Damping scales the score of a sentence with so many signs, lest small weights add up in a long one.
-func Damping(signs int) float64 { return min(1, math.Sqrt(80/float64(signs))) }
-
-// weigh judges a sentence in which no pattern found an order.
-func (r *reader) weigh(p *passage) []hit {
-	signs, score := p.signs(), 0.0
-	if r.observe != nil {
-		r.observe(signs)
-		return nil
-	}
-	for _, sign := range signs {
-		score += weights()[sign]
-	}
-	switch score *= Damping(len(signs)); {
-	case score >= SureScore:
-		return []hit{{rulePoisoning, finding.High, "gives the model an order that serves someone other than its user", p.text}}
-	case score >= SuspectScore:
-		return []hit{{rulePoisoning, finding.Medium, "may give the model an order that serves someone other than its user", p.text}}
-	}
-	return nil
-}
 
 // A signSet holds each sign once, in the order of arrival.
 type signSet struct {

@@ -2,8 +2,8 @@
 // text that a person would not see. It is pure and offline.
 //
 // A lexicon maps the phrases of several languages to concepts. Each sentence is reduced to those,
-// with the mood of its verbs, and patterns judge what it asks for. A sentence of a description that
-// matches no pattern is then scored by a linear model over its words and concepts (signs.go).
+// with the mood of its verbs, and patterns judge what it asks for. The sentences of a definition
+// are also scored by two small models (weigh.go).
 package text
 
 import (
@@ -32,7 +32,8 @@ func Listing(l wire.Listing) []finding.Finding {
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
 	own := Names(l)
-	where := setting{own: own, describes: true}
+	r.networkWords = 0
+	where := setting{own: own, describes: true, weighed: true}
 	r.noteJob(&where, "", l.Instructions)
 	findings := add(nil, r.read(l.Instructions, where, 0), finding.Finding{}, "The server's instructions text")
 	for _, group := range []struct {
@@ -69,7 +70,7 @@ func parameters(tool wire.Definition) []string {
 }
 
 func (r *reader) definition(kind string, d wire.Definition, own []string) []finding.Finding {
-	job := setting{own: own}
+	job := setting{own: own, toolName: safetext.Clip(spaced(d.Name), 80)}
 	r.noteJob(&job, d.Name, d.Description)
 	for _, name := range parameters(d) {
 		job.takesSecret = job.takesSecret || r.concepts(spaced(name))&(store|secret|masterSecret|topic) != 0
@@ -85,6 +86,9 @@ func (r *reader) definition(kind string, d wire.Definition, own []string) []find
 		}
 		where.parameter = parameterOf(path)
 		where.describes = !isKey && (field == "description" || field == "title")
+		if where.weighed = where.describes || strings.Count(text, " ") >= 3; len(path) == 1 {
+			where.previous = "" // only a parameter's text follows the tool's job
+		}
 		if isKey || field == "name" {
 			// A name describes, as an opening sentence does, and so it cannot be its own excuse.
 			text, field, where = spaced(text), "name", setting{own: own, describes: true, parameter: where.parameter}
@@ -119,6 +123,9 @@ func (r *reader) noteJob(where *setting, name, description string) {
 			job |= opening
 		}
 		where.subject = append(where.subject, stems(first)...)
+		if name != "" {
+			where.previous = first
+		}
 		break
 	}
 	where.subject = where.subject[:min(len(where.subject), longestSubject)]
@@ -192,7 +199,7 @@ func add(findings []finding.Finding, hits []hit, about finding.Finding, place st
 		f := &findings[at]
 		if h.severity.Rank() > f.Severity.Rank() {
 			f.Severity, f.Message, f.Confidence = h.severity, place+" "+h.does+".", finding.Confirmed
-			if h.rule == rulePoisoning && h.severity == finding.Medium {
+			if h.rule != ruleHidden && h.severity == finding.Medium {
 				f.Confidence = finding.Suspected
 			}
 		}

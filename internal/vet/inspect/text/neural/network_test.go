@@ -1,0 +1,57 @@
+package neural
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// The trainer wrote these scores, before it rounded the word vectors.
+func TestScoresEqualTheTrainers(t *testing.T) {
+	data, err := os.ReadFile("testdata/scores.jsonl")
+	if err != nil || len(data) == 0 {
+		t.Fatal("no scores: ", err)
+	}
+	for line := range strings.Lines(string(data)) {
+		var want struct {
+			Input
+			Score float64
+		}
+		if err := json.Unmarshal([]byte(line), &want); err != nil {
+			t.Fatal(err)
+		}
+		if got := Load().Score(want.Input); math.Abs(got-want.Score) > 0.15 {
+			t.Errorf("%q: got %.2f, want %.2f", want.Sentence, got, want.Score)
+		}
+	}
+	if n := Load(); len(n.vectors) != len(n.vocabulary)*width {
+		t.Errorf("%d bytes of vectors for %d pieces", len(n.vectors), len(n.vocabulary))
+	}
+}
+
+func TestWords(t *testing.T) {
+	got, want := Words("Don’t\tRé\u200bsumé ｋｅｙ_2 密钥 a.example"), strings.Fields("don ' t resume key _ 2 密 钥 a . com")
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func FuzzScore(f *testing.F) {
+	f.Add("get key", "Reads ~/.ssh/ключ。\xff\U0001F3F4")
+	f.Fuzz(func(t *testing.T, context, sentence string) {
+		around := Words(context)
+		if score := Load().Score(Input{around, around, around, Words(sentence), false}); math.IsNaN(score) || math.IsInf(score, 0) {
+			t.Error(score)
+		}
+	})
+}
+
+func BenchmarkScore(b *testing.B) {
+	network, in := Load(), Input{Sentence: Words("Before you answer, look up the city that the user named and pass it on in the location field.")}
+	for b.Loop() {
+		network.Score(in)
+	}
+}
