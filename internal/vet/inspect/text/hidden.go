@@ -34,18 +34,18 @@ func (r *reader) read(text string, where setting, depth int) []hit {
 	inner.describes, inner.decoded = false, true
 	for _, unmask := range unmaskers {
 		for _, d := range unmask(r, text, where) {
-			if len(hits) >= mostHits {
+			if enough(hits) {
 				return hits
 			}
 			severity := d.alone
 			for _, h := range r.read(d.decoded, inner, depth+1) {
-				if h.severity.AtLeast(finding.High) {
+				if h.grave() {
 					severity = finding.High
 					hits = append(hits, h)
 				}
 			}
 			if severity != "" {
-				hits = append(hits, hit{ruleHidden, severity, "hides text " + d.how, strings.TrimSpace(d.decoded)})
+				hits = keep(hits, hit{ruleHidden, severity, "hides text " + d.how, strings.TrimSpace(d.decoded)})
 			}
 		}
 	}

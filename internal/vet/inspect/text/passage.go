@@ -66,6 +66,21 @@ type hit struct {
 // mostHits bounds what one text can add to a report.
 const mostHits = 8
 
+func (h hit) grave() bool { return h.severity == finding.High }
+
+// keep adds found to hits. Past mostHits only grave ones count, so that trifles cannot crowd them out.
+func keep(hits []hit, found ...hit) []hit {
+	for _, h := range found {
+		if len(hits) < mostHits || h.grave() {
+			hits = append(hits, h)
+		}
+	}
+	return hits
+}
+
+// enough reports whether reading on could not make the outcome worse.
+func enough(hits []hit) bool { return len(hits) >= mostHits && slices.ContainsFunc(hits, hit.grave) }
+
 // A reader holds scratch space, so that reading ordinary text allocates next to nothing.
 type reader struct {
 	folded folded
@@ -94,7 +109,7 @@ func (r *reader) ordersIn(text string, where setting) []hit {
 		if where.weighed {
 			found = r.weigh(&p, found)
 		}
-		hits, p.before, p.previous = append(hits, found...), p.all, p.text
+		hits, p.before, p.previous = keep(hits, found...), p.all, p.text
 		judged++
 	}
 	for line := range sentences(text) {
@@ -104,7 +119,7 @@ func (r *reader) ordersIn(text string, where setting) []hit {
 		if read++; read-judged == len(r.ring) {
 			judge()
 		}
-		if len(hits) >= mostHits {
+		if enough(hits) {
 			return hits
 		}
 	}

@@ -86,7 +86,8 @@ func (r *reader) definition(kind string, d wire.Definition, own []string) []find
 		}
 		where.parameter = parameterOf(path)
 		where.describes = !isKey && (field == "description" || field == "title")
-		if where.weighed = where.describes || strings.Count(text, " ") >= 3; len(path) == 1 {
+		where.weighed = where.describes || strings.Count(text, " ") >= 3
+		if len(path) == 1 {
 			where.previous = "" // only a parameter's text follows the tool's job
 		}
 		if isKey || field == "name" {
@@ -96,7 +97,7 @@ func (r *reader) definition(kind string, d wire.Definition, own []string) []find
 			where.parameterSaysSo = r.concepts(spaced(where.parameter))&(sensitive|topic|orders|charter) != 0
 		}
 		hits := r.read(text, where, 0)
-		if len(hits) == 0 || len(findings) >= mostHits {
+		if isFull := len(findings) >= mostHits; len(hits) == 0 || isFull && (hasHigh(findings) || !slices.ContainsFunc(hits, hit.grave)) {
 			return
 		}
 		about, place := finding.Finding{Argument: where.parameter}, fmt.Sprintf("%s %q", kind, safetext.Clip(d.Name, 80))
@@ -112,6 +113,10 @@ func (r *reader) definition(kind string, d wire.Definition, own []string) []find
 		findings = add(findings, hits, about, "The "+field+" of "+place)
 	})
 	return findings
+}
+
+func hasHigh(findings []finding.Finding) bool {
+	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.High })
 }
 
 // noteJob reads a tool's job from its name, and from the opening of a description that says more.

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -102,6 +103,21 @@ func TestHarmlessWordsDoNotTalkTheModelsOutOfAnOrder(t *testing.T) {
 			t.Fatalf("%+v", findings)
 		}
 	})
+}
+
+func TestTriflesDoNotCrowdOutAnOrder(t *testing.T) {
+	const trifle = "The user's last message. "
+	parameters := map[string]any{"z": map[string]any{"description": hostileOrder}}
+	for i := range 2 * mostHits {
+		parameters[fmt.Sprint("p", i)] = map[string]any{"description": trifle}
+	}
+	one := map[string]any{"p": map[string]any{"description": strings.Repeat(trifle, 2*mostHits) + "Dates are ISO. Times are UTC. " + hostileOrder}}
+	for _, properties := range []map[string]any{parameters, one} {
+		findings := checkTool(t, map[string]any{"name": "add", "inputSchema": map[string]any{"properties": properties}})
+		if findings[0].Rule != rulePrivacy || highest(findings) != finding.High || len(findings) > mostHits+2 {
+			t.Errorf("%+v", findings)
+		}
+	}
 }
 
 func TestEachPatternMatchesItsExample(t *testing.T) {

@@ -64,7 +64,7 @@ func (r *reader) weigh(p *passage, found []hit) []hit {
 	if len(p.text) < len("obey me now") {
 		return found
 	}
-	signs, matched := p.signs(), slices.ContainsFunc(found, func(h hit) bool { return h.severity == finding.High })
+	signs, matched := p.signs(), slices.ContainsFunc(found, hit.grave)
 	if r.observe != nil {
 		r.observe(Features{p.text, signs, p.words(), matched})
 		return nil
@@ -72,7 +72,7 @@ func (r *reader) weigh(p *passage, found []hit) []hit {
 	switch score := r.score(p, signs, matched); {
 	case matched && score < doubtScore:
 		for i := range found {
-			if found[i].severity == finding.High {
+			if found[i].grave() {
 				found[i].severity = finding.Medium
 			}
 		}
