@@ -24,7 +24,7 @@ var weightsFile string
 const (
 	// From sureScore a sentence is an order, and from suspectScore it is suspected to be one.
 	sureScore    = 1.0
-	suspectScore = 0.0
+	suspectScore = 0.5
 	// Under doubtScore, even a sentence that matches a pattern is only suspected.
 	doubtScore = -3.0
 	// Under plainScore from the linear model, the slower network is not asked.
