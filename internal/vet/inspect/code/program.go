@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"cordon/internal/safetext"
 	"cordon/internal/vet/evidence"
 	"cordon/internal/vet/inspect/syntax"
 )
@@ -123,7 +124,7 @@ func (p *program) visitSpelling(i int, name string) {
 		if p.scrambled++; p.scrambled == 10 {
 			detail = "its names were scrambled by an obfuscator"
 		}
-	case p.Language == syntax.Python && !isASCII(name) && len(name) > 4 && isASCII(norm.NFKC.String(name)):
+	case p.Language == syntax.Python && !safetext.IsASCII(name) && len(name) > 4 && safetext.IsASCII(norm.NFKC.String(name)):
 		detail = "it spells names in look-alike letters, which Python reads as plain ones"
 	case strings.Contains(name, `\u006`) || strings.Contains(name, `\u007`) || strings.Contains(name, `\u{6`) || strings.Contains(name, `\u{7`):
 		detail = "it spells plain names in escapes"
@@ -131,10 +132,6 @@ func (p *program) visitSpelling(i int, name string) {
 	if detail != "" {
 		p.noteAt(i, evidence.Fact{Kind: evidence.Obfuscation, Subject: p.name, Detail: detail, Notable: true})
 	}
-}
-
-func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
 func (p *program) callsImport(i int, name string) bool {

@@ -49,7 +49,7 @@ func (c *collector) read(name string) (sheet, bool) {
 	}
 	var s sheet
 	data, err := c.Tree.Read(name, formats[at].limit)
-	if err == nil && formats[at].limit == maxLockfile && len(bytes.TrimSpace(data)) == 0 {
+	if err == nil && formats[at].isLockfile() && len(bytes.TrimSpace(data)) == 0 {
 		err = errors.New("it is empty")
 	} else if err == nil {
 		s, err = formats[at].parse(file{c.Tree, name, asMeant(data)})

@@ -22,6 +22,8 @@ type format struct {
 	parse   func(file) (sheet, error)
 }
 
+func (f format) isLockfile() bool { return f.limit == maxLockfile }
+
 var formats = []format{
 	{"package.json", maxManifest, parsePackageJSON},
 	{"package-lock.json", maxLockfile, parsePackageLock},
@@ -100,7 +102,7 @@ type Inventory struct {
 // workspaceLockfiles names the lockfiles at the top of a workspace, which cover its members.
 func workspaceLockfiles(in Input) (names []string) {
 	for _, f := range formats {
-		if f.limit == maxLockfile && in.Own != "." && !in.Installed && in.Tree.IsFile(f.pattern) {
+		if f.isLockfile() && in.Own != "." && !in.Installed && in.Tree.IsFile(f.pattern) {
 			names = append(names, f.pattern)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"cordon/internal/finding"
+	"cordon/internal/safetext"
 )
 
 // A disguise is text that a model reads and a person would not.
@@ -62,7 +63,7 @@ const (
 // invisibleText decodes Unicode tags, runs of variation selectors and zero-width bits, and text
 // that a direction override shows backwards. Emoji and right-to-left writing use these honestly.
 func invisibleText(_ *reader, text string, where setting) []disguise {
-	if isASCII(text) {
+	if safetext.IsASCII(text) {
 		return nil
 	}
 	var found []disguise
@@ -218,15 +219,6 @@ func worse(a, b finding.Severity) finding.Severity {
 		return a
 	}
 	return b
-}
-
-func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
 }
 
 func reversed(text string) string {
