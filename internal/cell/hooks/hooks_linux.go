@@ -62,6 +62,7 @@ func beforeFirst(prepare func(*kernel.Task) error) hook {
 	return func(inner kernel.SyscallFn) kernel.SyscallFn {
 		return func(t *kernel.Task, number uintptr, args arch.SyscallArguments) (uintptr, *kernel.SyscallControl, error) {
 			once.Do(func() {
+				tune(t.Kernel())
 				if err := prepare(t); err != nil {
 					_, _ = t.GetFile(2).Write(t, usermem.BytesIOSequence([]byte(err.Error()+"\n")), vfs.WriteOptions{})
 					os.Exit(128)

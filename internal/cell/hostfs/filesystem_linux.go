@@ -25,6 +25,7 @@ type host struct {
 	asked   sensitive.Filter
 	shares  int
 	watcher watcher
+	recent  recentFolders
 
 	// tree guards the names, parents and children of all nodes, and devices.
 	tree sync.Mutex

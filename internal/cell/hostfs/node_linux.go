@@ -33,9 +33,11 @@ type node struct {
 
 func nodeOf(d *vfs.Dentry) *node { return d.Impl().(*node) }
 
-func status(fd int) (*unix.Statx_t, error) {
+func status(fd int) (*unix.Statx_t, error) { return statusAt(fd, "") }
+
+func statusAt(folder int, name string) (*unix.Statx_t, error) {
 	var s unix.Statx_t
-	return &s, guestError(unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &s))
+	return &s, guestError(unix.Statx(folder, name, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &s))
 }
 
 type fileID struct {

@@ -130,7 +130,7 @@ func (n *node) next(ctx context.Context, rp *vfs.ResolvingPath) (*node, error) {
 
 func (n *node) lookup(ctx context.Context, name string) (*node, error) {
 	known := n.child(name)
-	if known != nil && known.made != nil {
+	if known != nil && (known.made != nil || n.stillHolds(name, known)) {
 		return known, nil
 	}
 	found, err := n.find(name)
@@ -152,7 +152,24 @@ func (n *node) lookup(ctx context.Context, name string) (*node, error) {
 	n.fs.tree.Lock()
 	defer n.fs.tree.Unlock()
 	found.enter(n, name)
+	if found.is(unix.S_IFDIR) {
+		n.fs.recent.keep(found)
+	}
 	return found, nil
+}
+
+// stillHolds reports whether the host has the same file under that name, and brings its status up to date.
+// No other file can have its number while it is open.
+func (n *node) stillHolds(name string, known *node) bool {
+	if n.made != nil || n.isOverlay() {
+		return false
+	}
+	now, err := statusAt(n.fd, name)
+	if err != nil || idOf(now) != idOf(known.seen.Load()) || n.hides(name, true) {
+		return false
+	}
+	known.seen.Store(now)
+	return true
 }
 
 // catchUp lets a pinned folder stand for the one that has taken its name. found may be nil.
