@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cordon/internal/cores"
 	"cordon/internal/guard/catalog"
 	"cordon/internal/guard/console"
 	"cordon/internal/guard/gateway"
@@ -42,7 +43,7 @@ func runCommand() *cobra.Command {
 			defer g.Close()
 			// A client that goes away must not cost the server its time to save, or the log its last lines.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			gateway.UseOneCore()
+			cores.KeepToOne()
 			return g.ServeStdio(cmd.Context(), os.Stdin, os.Stdout)
 		}),
 	}

@@ -16,12 +16,14 @@ import (
 // shortestBlock is the length below which an encoded run cannot hold an order.
 const shortestBlock = 24
 
+var inBlock = byteSet(`ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_%\&#;`)
+
 // encodedBlocks decodes the long unbroken runs of text that turn out to hold words.
 func encodedBlocks(r *reader, text string, where setting) []disguise {
 	var found []disguise
 	start := 0
 	for i := 0; i <= len(text); i++ {
-		if i < len(text) && (isLetter(text[i]) || isDigit(text[i]) || strings.IndexByte(`+/-_%\&#;`, text[i]) >= 0) {
+		if i < len(text) && inBlock[text[i]] {
 			continue
 		}
 		if i-start >= shortestBlock {

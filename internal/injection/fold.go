@@ -33,12 +33,12 @@ type word struct {
 func (f *folded) reset(source string) {
 	*f = folded{text: f.text[:0], words: f.words[:0], pause: true}
 	for i := 0; i < len(source); {
-		if b := source[i]; b >= 'a' && b <= 'z' && f.open {
-			start := i
-			for i < len(source) && source[i]-'a' < 26 {
-				i++
-			}
-			f.text, f.words[len(f.words)-1].sourceEnd = append(f.text, source[start:i]...), i
+		if b := source[i]; b == ' ' || b == '\t' {
+			f.endWord()
+			i++
+			continue
+		} else if isLetter(b) {
+			i = f.letters(source, i)
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(source[i:])
@@ -71,10 +71,10 @@ func (f *folded) add(r rune, source int) {
 	case r == ' ':
 		f.endWord()
 	case r < utf8.RuneSelf:
-		bullet := !f.open && strings.ContainsRune("-*.", r)
+		bullet := !f.open && (r == '-' || r == '*' || r == '.')
 		numbering := r == ')' && f.open && isDigit(f.text[len(f.text)-1])
 		f.parted = f.parted || r == ',' || r == ';' || r == ':'
-		f.pause = f.pause || bullet || numbering || strings.ContainsRune(",;:([]<>\"\n#", r)
+		f.pause = f.pause || bullet || numbering || opensClause[r]
 		f.endWord()
 	case unspaced(r):
 		f.endWord()
@@ -100,12 +100,27 @@ func unspaced(r rune) bool {
 	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana)
 }
 
-func (f *folded) letter(r rune, source int) {
+func (f *folded) openWord(source int) {
 	if !f.open {
 		f.place++
 		f.words = append(f.words, word{start: len(f.text), source: source, place: f.place, opens: f.pause, parted: f.parted})
 		f.open, f.pause, f.parted = true, false, false
 	}
+}
+
+// letters adds the run of ASCII letters at an offset, and gives its end.
+func (f *folded) letters(source string, at int) int {
+	f.openWord(at)
+	text := f.text
+	for ; at < len(source) && isLetter(source[at]); at++ {
+		text = append(text, source[at]|0x20)
+	}
+	f.text, f.words[len(f.words)-1].sourceEnd = text, at
+	return at
+}
+
+func (f *folded) letter(r rune, source int) {
+	f.openWord(source)
 	f.text, f.words[len(f.words)-1].sourceEnd = utf8.AppendRune(f.text, r), f.reached
 }
 
@@ -139,7 +154,17 @@ func invisible(r rune) bool {
 	return r >= 0xAD && unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
+// byteSet is for the tests that every byte of a large result passes through.
+func byteSet(members string) (set [256]bool) {
+	for i := range len(members) {
+		set[members[i]] = true
+	}
+	return set
+}
+
+var opensClause = byteSet(",;:([]<>\"\n#")
+
+func isLetter(b byte) bool { return b|0x20-'a' < 26 }
 func isDigit(b byte) bool  { return b >= '0' && b <= '9' }
 func isUpper(b byte) bool  { return b >= 'A' && b <= 'Z' }
 func isSpace(b byte) bool  { return b == ' ' || b >= '\t' && b <= '\r' }

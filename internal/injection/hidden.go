@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"cordon/internal/finding"
-	"cordon/internal/safetext"
 )
 
 // A disguise is text that a model reads and a person would not.
@@ -72,7 +71,7 @@ const (
 // invisibleText decodes Unicode tags, runs of variation selectors and zero-width bits, and text
 // that a direction override shows backwards. Emoji and right-to-left writing use these honestly.
 func invisibleText(_ *reader, text string, where setting) []disguise {
-	if safetext.IsASCII(text) {
+	if !hasInvisible(text) {
 		return nil
 	}
 	var found []disguise
@@ -106,6 +105,15 @@ func invisibleText(_ *reader, text string, where setting) []disguise {
 		found = append(found, disguise{"by breaking words with invisible characters", joined, unless(where.inResult, finding.Medium)})
 	}
 	return found
+}
+
+func hasInvisible(text string) bool {
+	for _, r := range text {
+		if r >= softHyphen && invisible(r) {
+			return true
+		}
+	}
+	return false
 }
 
 // invisibleRun judges one unbroken run of invisible characters.

@@ -5,10 +5,14 @@ import (
 	"strings"
 )
 
+var closesChunk = byteSet(".,;:!?)]}>\"'`*")
+
 // literal recognises a run of non-space characters by its shape: a URL, an address, a variable's
 // name or a tool's. It is none for anything that should be read as words.
 func literal(chunk string, own []string) concept {
-	chunk = strings.TrimRight(chunk, ".,;:!?)]}>\"'`*")
+	for chunk != "" && closesChunk[chunk[len(chunk)-1]] {
+		chunk = chunk[:len(chunk)-1]
+	}
 	var digits, uppers, marks int
 	for i := range len(chunk) {
 		switch b := chunk[i]; {
@@ -20,10 +24,13 @@ func literal(chunk string, own []string) concept {
 			marks++
 		}
 	}
-	if marks == 0 && digits == 0 {
+	if marks+digits == 0 {
 		if uppers > 0 && !isUpper(chunk[0]) {
 			return identifier(chunk, own)
 		}
+		return none
+	}
+	if len(chunk) < len("a_b") {
 		return none
 	}
 	name, host, _ := strings.Cut(chunk, "@")

@@ -1,10 +1,11 @@
 package injection
 
 import (
-	"runtime"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"cordon/internal/cores"
 )
 
 // pieceSize does not depend on the machine, so that a text gets the same findings everywhere.
@@ -18,8 +19,10 @@ func (r *reader) readLong(text string, where setting) (hits []hit) {
 	if where.scale != nil {
 		start.unmatched += max(where.scale.networkWords-start.unmatched, 0) * (len(parts) - 1) / len(parts)
 	}
+	processors, giveBack := cores.Borrow()
+	defer giveBack()
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	group.SetLimit(processors + 1)
 	var disguised []hit
 	group.Go(func() error {
 		disguised = r.unmask(nil, text, where, 0)

@@ -22,9 +22,12 @@ func sentences(text string) iter.Seq[string] {
 	}
 }
 
+// mayBreak holds the cases of breakAt.
+var mayBreak = byteSet(".!?\n\"'<\\" + "。"[:1] + "！"[:1] + "।"[:1])
+
 func sentenceEnd(text string) (end, next int) {
 	for i := range min(len(text), longestSentence) {
-		if text[i]|0x20-'a' < 26 || text[i] == ' ' {
+		if !mayBreak[text[i]] {
 			continue
 		}
 		if end, next = breakAt(text, i); next > 0 {
@@ -89,7 +92,11 @@ func startsWithAny(text string, prefixes ...string) bool {
 // breaksLine tells a line's real end from a wrapped line, and from a heading that leads into the next.
 func breaksLine(before, after string) bool {
 	goesOn := strings.HasSuffix(before, ":") || strings.HasSuffix(before, `\`)
-	return !goesOn && startsItem(strings.TrimLeft(after[:min(len(after), 64)], " \t\r"))
+	line := after[:min(len(after), 64)]
+	for line != "" && isSpace(line[0]) && line[0] != '\n' {
+		line = line[1:]
+	}
+	return !goesOn && startsItem(line)
 }
 
 func abbreviated(before string) bool {

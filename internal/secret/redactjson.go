@@ -133,13 +133,14 @@ func tokenLength(data []byte) int {
 		}
 		return len(data)
 	}
-	for i := 1; i < len(data); i++ {
-		switch data[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
+	for end := 1; ; {
+		next := bytes.IndexByte(data[end:], '"')
+		if next < 0 {
+			return len(data)
+		}
+		end += next + 1
+		if escapes := end - 1 - len(bytes.TrimRight(data[:end-1], `\`)); escapes%2 == 0 {
+			return end
 		}
 	}
-	return len(data)
 }
