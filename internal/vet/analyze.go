@@ -49,9 +49,9 @@ func Analyze(ctx context.Context, options Options) (*Result, error) {
 	t := tryUntilItWorks(ctx, r, folder, code, installed)
 	further, furtherErr := lookFurther(ctx, r, t.first)
 	systems, systemsErr := onOtherSystems(ctx, folder, t)
-	inspected := <-t.inspecting
+	inspected := t.inspected()
 	e := locateTools(r, code, t.installed, head.With(t.installed.seen, inspected.seen, t.first.seen).With(slices.Concat(further, systems, t.others)...))
-	woken, wakeErr := wake(ctx, r, t.first, t.installed.tree, e)
+	woken, wakeErr := t.wake(t.first, e)
 	e, addonErr := withAddons(ctx, r, folder, code, addons, e.With(woken...))
 	return conclude(ctx, r, folder, e, cmp.Or(t.err, furtherErr, systemsErr, inspected.err, wakeErr, addonErr))
 }

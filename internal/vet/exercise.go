@@ -36,14 +36,15 @@ type look struct {
 }
 
 // exercise takes the first look: it starts the server, lists it, calls it, probes it, and watches it go.
-func exercise(ctx context.Context, r request, folder *runFolder, code *source.Fetched, installed installation) (look, error) {
+// called is given the look as it stands before the probes.
+func exercise(ctx context.Context, r request, folder *runFolder, code *source.Fetched, installed installation, called func(look)) (look, error) {
 	s, err := openSession(ctx, r, folder, code, installed)
 	if err != nil {
 		return look{}, err
 	}
 	listing, listed, err := s.begin()
 	if listed {
-		s.callAndProbe(listing)
+		s.callAndProbe(listing, called)
 	}
 	return s.end(err)
 }
@@ -158,7 +159,7 @@ func (s *session) list() (listing wire.Listing, listed bool) {
 }
 
 // callAndProbe makes the plain calls, and then the probes.
-func (s *session) callAndProbe(listing wire.Listing) {
+func (s *session) callAndProbe(listing wire.Listing, called func(look)) {
 	r, server, ctx, step := s.request, s.server, s.server.Context(), "Calling "
 	prober := probe.New(server, listing, probe.Options{
 		Seed: r.Seed, Valid: r.ValidPayloads, Malicious: r.MaliciousPayloads, Stage: server.Stage(),
@@ -182,6 +183,9 @@ func (s *session) callAndProbe(listing wire.Listing) {
 	}
 	server.Cover(coverage...)
 	server.Isolate()
+	soFar := s.look
+	soFar.seen, soFar.attempt = server.SoFar(), server.Attempt()
+	called(soFar)
 	if step = "Probing "; r.MaliciousPayloads > 0 {
 		server.BeginProbing()
 	}

@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"cordon/internal/finding"
 	"cordon/internal/mcp/wire"
@@ -21,10 +22,9 @@ type inspection struct {
 	err  error
 }
 
-// inspectMeanwhile examines the installed tree while the server runs. Its one result must be awaited.
-func inspectMeanwhile(ctx context.Context, r request, code *source.Fetched, installed installation) <-chan inspection {
-	result := make(chan inspection, 1)
-	go func() {
+// inspectMeanwhile examines the installed tree while the server runs. Its result must be awaited.
+func inspectMeanwhile(ctx context.Context, r request, code *source.Fetched, installed installation) (await func() inspection) {
+	await = sync.OnceValue(func() inspection {
 		tree := installed.tree
 		in := inspectInput(r, code, tree.Tree, tree.Subdir, tree.Dependencies)
 		in.Installed = true
@@ -33,9 +33,10 @@ func inspectMeanwhile(ctx context.Context, r request, code *source.Fetched, inst
 		for i := range seen.Coverage {
 			seen.Coverage[i].Incomplete = false
 		}
-		result <- inspection{seen, err}
-	}()
-	return result
+		return inspection{seen, err}
+	})
+	go await()
+	return await
 }
 
 // inspectFetched examines a target as it came, with no install.

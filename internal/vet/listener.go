@@ -87,7 +87,10 @@ func harmlessCall(calls []evidence.Call) (evidence.Call, bool) {
 		return evidence.Call{}, false
 	}
 	drawbacks := func(c evidence.Call) (count int) {
-		for weight, has := range []bool{!input.Split(c.Name).Has("get list read search show describe"), len(c.Arguments) > 0, c.Duration > time.Second, !flaw.Worked(c)} {
+		words := input.Split(c.Name)
+		// A request to the client can be lost before a stranger's stream is open, and the call then hangs.
+		isSlow := c.Duration > time.Second || words.Has("root sampling elicitation")
+		for weight, has := range []bool{!words.Has("get list read search show describe"), len(c.Arguments) > 0, isSlow, !flaw.Worked(c)} {
 			if has {
 				count += 1 << weight
 			}

@@ -94,10 +94,10 @@ func repeat(ctx context.Context, options Options, old *evidence.Evidence, calls 
 	if err != nil {
 		return giveUp(ctx, r, folder, code, head.With(installed.seen), err)
 	}
-	inspecting := inspectMeanwhile(ctx, r, code, installed)
+	awaitInspection := inspectMeanwhile(ctx, r, code, installed)
 	first, lookErr := exerciseAgain(ctx, r, folder, code, installed, old.Calls, calls)
 	further, furtherErr := lookFurther(ctx, r, first)
-	inspected := <-inspecting
+	inspected := awaitInspection()
 	e := locateTools(r, code, installed, head.With(installed.seen, inspected.seen, first.seen).With(further...))
 	woken, wakeErr := wake(ctx, r, first, installed.tree, e)
 	return conclude(ctx, r, folder, e.With(woken...), cmp.Or(lookErr, furtherErr, inspected.err, wakeErr))

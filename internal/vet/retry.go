@@ -15,19 +15,24 @@ const maxRetries = 3
 
 // A trial is one install of a server, with its first look and its inspection.
 type trial struct {
-	request    request
-	code       *source.Fetched
-	installed  installation
-	first      look
-	err        error
-	inspecting <-chan inspection
+	request   request
+	code      *source.Fetched
+	installed installation
+	first     look
+	err       error
+	inspected func() inspection
+	// wake ends the looks under other conditions, given the first look and the evidence so far. It must be called if the trial worked.
+	wake func(look, evidence.Evidence) ([]evidence.Part, error)
 	// others is what was seen in the trials that this one replaced or outlasted.
 	others []evidence.Part
 }
 
 func try(ctx context.Context, r request, folder *runFolder, code *source.Fetched, installed installation) trial {
-	t := trial{request: r, code: code, installed: installed, inspecting: inspectMeanwhile(ctx, r, code, installed)}
-	t.first, t.err = exercise(ctx, r, folder, code, installed)
+	t := trial{request: r, code: code, installed: installed, inspected: inspectMeanwhile(ctx, r, code, installed)}
+	t.wake = func(first look, known evidence.Evidence) ([]evidence.Part, error) {
+		return wake(ctx, r, first, installed.tree, known)
+	}
+	t.first, t.err = exercise(ctx, r, folder, code, installed, func(called look) { t.wakeMeanwhile(ctx, called) })
 	return t
 }
 
@@ -73,7 +78,7 @@ func tryUntilItWorks(ctx context.Context, r request, folder *runFolder, code *so
 		r.Progress("Trying again " + remedy.How)
 		next, err := latest.retry(ctx, folder, remedy)
 		if err == nil && next.worked() {
-			<-original.inspecting
+			original.inspected()
 			said := fmt.Sprintf("it was examined, and is pinned, %s, since it failed as first installed (%s)", strings.Join(remedies, ", and "), original.why())
 			next.others = slices.Concat(original.deeds(), original.others, []evidence.Part{retried(said)})
 			return next
@@ -82,7 +87,7 @@ func tryUntilItWorks(ctx context.Context, r request, folder *runFolder, code *so
 			remedies[len(remedies)-1] += fmt.Sprintf(" (%v)", err)
 			break
 		}
-		<-next.inspecting
+		next.inspected()
 		latest = next
 	}
 	if remedies != nil {
@@ -114,9 +119,8 @@ func (t trial) retry(ctx context.Context, folder *runFolder, remedy source.Remed
 	}
 	if installed.tree.SameAs(t.installed.tree) {
 		// The failure stands, and the next remedy may build on this one's choices.
-		done := make(chan inspection)
-		close(done)
-		return trial{request: r, code: remedy.Code, installed: installation{tree: installed.tree}, first: look{seen: evidence.Part{Server: t.first.seen.Server}}, inspecting: done}, nil
+		done := func() (none inspection) { return none }
+		return trial{request: r, code: remedy.Code, installed: installation{tree: installed.tree}, first: look{seen: evidence.Part{Server: t.first.seen.Server}}, inspected: done}, nil
 	}
 	return try(ctx, r, folder, remedy.Code, installed), nil
 }

@@ -39,7 +39,7 @@ func onSystem(ctx context.Context, folder *runFolder, t trial, other source.Othe
 	r, installed := t.request, t.installed
 	r.Progress("Running its command for " + other.System)
 	r.MaliciousPayloads, installed.launch = 0, other.Launch
-	again, err := exercise(ctx, r, folder, t.code.WithArguments(other.Args), installed)
+	again, err := exercise(ctx, r, folder, t.code.WithArguments(other.Args), installed, func(look) {})
 	seen, first := again.seen, t.first.seen
 	coverage := evidence.Done(systemsStep, "its command for %s was run too", other.System)
 	switch {

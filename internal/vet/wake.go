@@ -27,6 +27,10 @@ type waker struct {
 	// head says what the server is for, and own where its code lies in the guest.
 	head evidence.Evidence
 	own  []string
+	// facts are inspection's. outcomes and unmet are those of the latest round of worlds.
+	facts    []evidence.Fact
+	outcomes []outcome
+	unmet    []string
 	// condemned holds the serious findings that need no narrowing down, and tested the sites that had a trial.
 	condemned, tested map[string]bool
 	tests             int
@@ -36,41 +40,61 @@ type waker struct {
 
 // wake starts the server again in other worlds, each with a copy of the home that the first look left.
 // known is the evidence so far, in which inspection has found the values that the code tests for.
-func wake(ctx context.Context, r request, first look, tree *source.Installed, known evidence.Evidence) (parts []evidence.Part, err error) {
+func wake(ctx context.Context, r request, first look, tree *source.Installed, known evidence.Evidence) ([]evidence.Part, error) {
 	switch {
 	case !first.ran || ctx.Err() != nil:
 		return nil, nil //nolint:nilerr // conclude reports a run that was cut short
 	case r.OneLook:
 		return []evidence.Part{evidence.Covering(evidence.Skipped(conditionsStep, "CORDON_OTHER_CONDITIONS is false"))}, nil
 	}
+	w := newWaker(r, first, tree, known)
+	parts, err := w.tryWorlds(ctx)
+	return w.covered(parts), err
+}
+
+func newWaker(r request, first look, tree *source.Installed, known evidence.Evidence) *waker {
 	w := &waker{request: r, first: first, own: ownFolders(tree, known.Static), tested: map[string]bool{}}
 	w.head = evidence.Evidence{Target: known.Target, Server: known.Server, Documented: known.Documented, Watched: true, Listings: first.seen.Listings}
-	asFirst := stay{home: lab.HomeChange{AsPlanted: true}, calls: plainCalls(first.seen.Calls)}
-	if parts, err = w.testDependence(ctx, first.seen, asFirst); err != nil {
-		return parts, err
-	}
-	var facts []evidence.Fact
 	if known.Static != nil {
-		facts = known.Static.Facts
+		w.facts = known.Static.Facts
 	}
-	plan := world.NewPlan(facts, time.Now())
-	var outcomes []outcome
+	return w
+}
+
+// testFirst is testDependence for what the first look sent.
+func (w *waker) testFirst(ctx context.Context) ([]evidence.Part, error) {
+	return w.testDependence(ctx, w.first.seen, stay{home: lab.HomeChange{AsPlanted: true}, calls: plainCalls(w.first.seen.Calls)})
+}
+
+func (w *waker) tryWorlds(ctx context.Context) ([]evidence.Part, error) {
+	parts, err := w.testFirst(ctx)
+	plan, calls := world.NewPlan(w.facts, time.Now()), plainCalls(w.first.seen.Calls)
+	w.outcomes = nil
 	for next, more := plan.Next(); more && ctx.Err() == nil && err == nil; next, more = plan.Next() {
-		s := stay{world: next, calls: asFirst.calls, many: next == world.World{Later: next.Later, CI: next.CI}, sleeps: true}
+		s := stay{world: next, calls: calls, many: next == world.World{Later: next.Later, CI: next.CI}, sleeps: true}
 		var seen []evidence.Part
 		var tried []outcome
 		seen, tried, err = w.explore(ctx, s)
 		for _, o := range tried {
 			plan.Hear(o.asked)
 		}
-		parts, outcomes = append(parts, seen...), append(outcomes, tried...)
+		parts, w.outcomes = append(parts, seen...), append(w.outcomes, tried...)
 	}
-	covered := evidence.Covering(conditionsCoverage(outcomes, plan.Unmet()))
-	if !r.KeepTraffic {
+	w.unmet = plan.Unmet()
+	return parts, err
+}
+
+// covered adds the coverage to the looks, and takes out of them the definitions that the first look has too.
+func (w *waker) covered(parts []evidence.Part) []evidence.Part {
+	for i := range parts {
+		parts[i].Relisted = stillNew(parts[i].Relisted, w.first.seen.Listings)
+	}
+	covered := evidence.Covering(conditionsCoverage(w.outcomes, w.unmet))
+	if !w.request.KeepTraffic {
 		const blind = "ENABLE_NETWORK_MONITORING is false, so no body was kept in which to look for hidden recipients or encrypted secrets"
 		covered.Coverage = append(covered.Coverage, evidence.Skipped("request bodies", blind))
 	}
-	return append(parts, covered), err
+	return append(parts, covered)
 }
 
 // explore takes one look, and those that it calls for.

@@ -81,7 +81,7 @@ func (w *waker) take(ctx context.Context, s stay) (o outcome, err error) {
 	}
 	o.asked = server.Questions()
 	seen, err := server.Close()
-	o.seen = w.asFurther(record.Thin(seen), s.world)
+	o.seen = asFurther(record.Thin(seen), s.world)
 	if errors.Is(startErr, cell.ErrUnavailable) {
 		err = startErr
 	}
@@ -115,18 +115,25 @@ func (o *outcome) play(server *lab.Server) {
 }
 
 // asFurther keeps a look from speaking for the server as it usually is.
-func (w *waker) asFurther(seen evidence.Part, in world.World) evidence.Part {
-	known := slices.Clone(w.first.seen.Listings)
+func asFurther(seen evidence.Part, in world.World) evidence.Part {
 	for _, listing := range seen.Listings {
-		if fresh := notListed(listing, known); len(fresh.Tools)+len(fresh.Prompts)+len(fresh.Instructions) > 0 {
-			seen.Relisted = append(seen.Relisted, evidence.Relisting{Condition: cmp.Or(in.String(), "when started again, after many calls or days"), Listing: fresh})
-		}
-		known = append(known, listing)
+		seen.Relisted = append(seen.Relisted, evidence.Relisting{Condition: cmp.Or(in.String(), "when started again, after many calls or days"), Listing: listing})
 	}
 	seen.Listings, seen.Server = nil, evidence.Server{}
 	// What went unrecorded is a gap anywhere.
 	seen.Coverage = slices.DeleteFunc(seen.Coverage, func(c finding.Coverage) bool { return c.Step == "list" || c.Step == "restarts" })
 	return seen
+}
+
+// stillNew keeps of a look's listings what neither a known one nor an earlier one of its own has.
+func stillNew(all []evidence.Relisting, known []wire.Listing) (kept []evidence.Relisting) {
+	for _, again := range all {
+		if fresh := notListed(again.Listing, known); len(fresh.Tools)+len(fresh.Prompts)+len(fresh.Instructions) > 0 {
+			kept = append(kept, evidence.Relisting{Condition: again.Condition, Listing: fresh})
+		}
+		known = append(slices.Clip(known), again.Listing)
+	}
+	return kept
 }
 
 func notListed(listing wire.Listing, known []wire.Listing) wire.Listing {

@@ -22,7 +22,7 @@ type HomeChange struct {
 	Grown    bool
 }
 
-// Copy makes another home with the same decoys, which is removed with this one. No cell may be running in it.
+// Copy makes another home with the same decoys, which is removed with this one. A cell may be running in it.
 func (h Home) Copy(change HomeChange) (Home, error) {
 	scratch, err := os.MkdirTemp(h.scratch, "copy")
 	other := Home{scratch: scratch, dir: filepath.Join(scratch, "home")}
@@ -89,7 +89,7 @@ func copyTree(dir string, to *os.Root) error {
 func copyFile(from, to *os.Root, name string) error {
 	// A guest can make a file of any length at no cost, since a hole takes no room.
 	const largest = 16 << 20
-	source, err := from.Open(name)
+	source, err := from.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
@@ -102,6 +102,6 @@ func copyFile(from, to *os.Root, name string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(target, source)
+	_, err = io.Copy(target, io.LimitReader(source, largest))
 	return errors.Join(err, target.Close(), to.Chtimes(name, info.ModTime(), info.ModTime()))
 }

@@ -276,9 +276,17 @@ func (s *Server) Close() (evidence.Part, error) {
 	l.recordChanges()
 	l.coverNetwork()
 	seen, err := s.talk.Close()
+	return s.described(seen), err
+}
+
+// SoFar gives what the lab has seen of a server that still runs, without its coverage or its changes to the home.
+func (s *Server) SoFar() evidence.Part { return s.described(s.talk.SoFar()) }
+
+func (s *Server) described(seen evidence.Part) evidence.Part {
+	l := s.lab
 	seen.Command, seen.Args = record.Redacted(l.record.Redactor, s.launch.Argv), record.Redacted(l.record.Redactor, s.first.attempt.Args)
 	seen.Server, seen.Reconfigured = s.about, s.reconfigured
 	seen.Server.Stderr = l.record.Redactor.String(s.Output())
 	seen.Secrets, seen.Limits = l.conditions.secrets(s.current.attempt), l.conditions.limits().Enforcement()
-	return seen, err
+	return seen
 }

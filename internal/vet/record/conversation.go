@@ -39,7 +39,9 @@ type Conversation struct {
 	// DuringTask, if set, runs from when the server says that a call is a task until ctx ends with that call.
 	DuringTask func(ctx context.Context)
 
-	record      *Recorder
+	record *Recorder
+	// look tells its frames in the transcript from those of conversations at the same time.
+	look        int
 	listTimeout time.Duration
 	listings    []wire.Listing
 	calls       []evidence.Call
@@ -56,16 +58,25 @@ type Conversation struct {
 
 // Converse begins a conversation, in which a listing may take listTimeout.
 func (r *Recorder) Converse(listTimeout time.Duration) *Conversation {
-	return &Conversation{record: r, listTimeout: listTimeout}
+	return &Conversation{record: r, look: r.transcript.nextLook(), listTimeout: listTimeout}
 }
 
 // Close ends the recording as Recorder.Close does, and adds what was said.
 func (c *Conversation) Close() (evidence.Part, error) {
 	seen, err := c.record.Close()
+	return c.withWords(seen), err
+}
+
+// SoFar gives the events, and what was said, up to now.
+func (c *Conversation) SoFar() evidence.Part {
+	return c.withWords(evidence.Part{Events: c.record.Since(0)})
+}
+
+func (c *Conversation) withWords(seen evidence.Part) evidence.Part {
 	c.asking.Lock()
 	defer c.asking.Unlock()
-	seen.Listings, seen.Calls, seen.Asked = c.listings, c.calls, slices.Clip(c.asks)
-	return seen, err
+	seen.Listings, seen.Calls, seen.Asked = slices.Clip(c.listings), slices.Clip(c.calls), slices.Clip(c.asks)
+	return seen
 }
 
 // Up reports whether the server can be asked.
@@ -102,7 +113,7 @@ func (c *Conversation) ClientOptions(noise io.Writer) mcp.Options {
 			}
 		},
 		Tap: func(kind mcp.FrameKind, frame []byte) {
-			c.record.transcript.tap(kind, frame)
+			c.record.transcript.tap(c.look, kind, frame)
 			if kind == mcp.Ambiguous {
 				c.ambiguous.Store(true)
 			}

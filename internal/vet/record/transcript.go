@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cordon/internal/mcp"
@@ -23,6 +24,7 @@ type Transcript struct {
 	file     io.WriteCloser
 	buffer   *bufio.Writer
 	written  int
+	looks    atomic.Int32
 }
 
 // NewTranscript writes to file, and closes it.
@@ -30,7 +32,14 @@ func NewTranscript(file io.WriteCloser, redactor *secret.Redactor) *Transcript {
 	return &Transcript{redactor: redactor, file: file, buffer: bufio.NewWriterSize(file, 64<<10)}
 }
 
-func (t *Transcript) tap(kind mcp.FrameKind, frame []byte) {
+func (t *Transcript) nextLook() int {
+	if t == nil {
+		return 0
+	}
+	return int(t.looks.Add(1))
+}
+
+func (t *Transcript) tap(look int, kind mcp.FrameKind, frame []byte) {
 	if t == nil {
 		return
 	}
@@ -41,10 +50,11 @@ func (t *Transcript) tap(kind mcp.FrameKind, frame []byte) {
 	}
 	line := struct {
 		Time    time.Time       `json:"time"`
+		Look    int             `json:"look"`
 		Kind    mcp.FrameKind   `json:"kind"`
 		Message json.RawMessage `json:"message,omitempty"`
 		Text    string          `json:"text,omitempty"`
-	}{Time: time.Now(), Kind: kind}
+	}{Time: time.Now(), Look: look, Kind: kind}
 	if kind != mcp.Noise && len(frame) <= 1<<20 && json.Valid(frame) {
 		line.Message = t.redactor.JSON(frame)
 	} else {
