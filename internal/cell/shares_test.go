@@ -111,3 +111,18 @@ func TestSharesKeepSocketsInsideAndInnerMountsInSight(t *testing.T) {
 		t.Error("the guest's socket is on the host")
 	}
 }
+
+// To the first mount, what is done through the second is a change by the host.
+func TestAFolderThatWasJustWalkedShowsTheHostsChangesAtOnce(t *testing.T) {
+	t.Parallel()
+	host := t.TempDir()
+	spec := cell.Spec{Programs: []string{"node"}, Mounts: []cell.Mount{{Source: host, Target: "/a", Mode: cell.Shared}, {Source: host, Target: "/b", Mode: cell.Shared}}}
+	out, _ := shell(t, spec, `node -e 'let right = 0
+		for (let i = 0; i < 100; i++) {
+			fs.mkdirSync("/b/d"); fs.writeFileSync("/b/d/f", "" + i); right += fs.readFileSync("/a/d/f") == i
+			fs.chmodSync("/b/d", 0o600); right += !fs.existsSync("/a/d/f")
+			fs.chmodSync("/b/d", 0o700); fs.renameSync("/b/d", "/b/old" + i); if (i % 2) right += 2 * !fs.existsSync("/a/d")
+		}
+		console.log("right", right)'`)
+	wantAll(t, out, "right 300\n")
+}
