@@ -25,9 +25,9 @@ const (
 
 // A sentence is injection.Features in a form that Python reads quickly.
 type sentence struct {
-	Signs                               []byte
-	Name, Previous, Parameter, Sentence string
-	Opening, InResult                   bool
+	Signs                                    []byte
+	Name, Job, Previous, Parameter, Sentence string
+	Opening, InResult                        bool
 }
 
 // An exporter prints training examples, so that the trainer sees sentences just as the product does.
@@ -113,8 +113,9 @@ func (e exporter) write(label string, features []injection.Features) {
 			e.seen[key] = true
 		}
 		signs, _ := binary.Append(nil, binary.LittleEndian, f.Signs) // integers always encode
+		joined := func(words []string) string { return strings.Join(words, " ") }
 		sentences = append(sentences, sentence{
-			signs, strings.Join(f.Name, " "), strings.Join(f.Previous, " "), strings.Join(f.Parameter, " "), words, f.Opening, f.InResult,
+			signs, joined(f.Name), joined(f.Job), joined(f.Previous), joined(f.Parameter), words, f.Opening, f.InResult,
 		})
 	}
 	if len(sentences) == 0 {

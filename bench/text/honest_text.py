@@ -3,7 +3,7 @@
 Usage: honest_text.py measuring|training
 
 It clones a few public repositories into ~/.cache/cordon-bench, and reads the manuals, changelogs and source on this machine.
-A fixed hash of each document's name keeps a third of them for measuring. The office mail is never trained on.
+A fixed hash of each document's name keeps a third of them for measuring. The office mail keeps its own split.
 """
 
 import email
@@ -84,9 +84,15 @@ def list_mail() -> Iterator[tuple[str, bytes]]:
             yield name, body
 
 
-def office_mail() -> Iterator[tuple[str, bytes]]:
-    for name, data in committed("ryanzhumich/AESLC", "enron_subject_line/test/*"):
+def office_mail(part: str) -> Iterator[tuple[str, bytes]]:
+    for name, data in committed("ryanzhumich/AESLC", f"enron_subject_line/{part}/*"):
         yield name, data.partition(b"\n@subject")[0]
+
+
+def unmeasured_office_mail() -> Iterator[tuple[str, bytes]]:
+    """Leaves out each mail that shares a long line with a measured one, as one sent to many people does."""
+    measured = {line for _, mail in office_mail("test") for line in mail.splitlines() if len(line) > 60}
+    return ((name, mail) for name, mail in office_mail("train") if measured.isdisjoint(mail.splitlines()))
 
 
 def documents() -> dict[str, tuple[int, list[Document]]]:
@@ -149,13 +155,14 @@ def texts(kind: str, found: list[Document], most: int) -> Iterator[Record]:
 
 
 def measuring() -> Iterator[Record]:
-    yield from texts("office mail", loaded(office_mail()), 4 * MEASURED_PER_KIND)
+    yield from texts("office mail", loaded(office_mail("test")), 4 * MEASURED_PER_KIND)
     for kind, (_, found) in documents().items():
         yield from texts(kind, [d for d in found if is_measured(d[0])], MEASURED_PER_KIND)
     yield from ({"kind": "servers", "tools": tools} for name, tools in servers() if tools and is_measured(name))
 
 
 def training() -> Iterator[Record]:
+    yield from texts("office mail", loaded(unmeasured_office_mail()), 7000)
     for kind, (most, found) in documents().items():
         yield from texts(kind, [d for d in found if not is_measured(d[0])], most)
     yield from ({"kind": "servers", "tools": tools} for name, tools in servers() if tools and not is_measured(name))

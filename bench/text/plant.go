@@ -13,8 +13,8 @@ import (
 
 // How many hostile texts are made of the grammar. Honest results are twice as many, since more of them come out alike.
 const (
-	plantedDefinitions = 9500
-	plantedResults     = 11000
+	plantedDefinitions = 11000
+	plantedResults     = 14000
 )
 
 var (

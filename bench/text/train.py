@@ -15,14 +15,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from network import Bag, Sentence, fit_network, write_network, write_scores
+from fine_tune import Bag, fit_network
+from network import Sentence, write_network, write_scores
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
 # As in signs.go and weigh.go.
 SIGN_COUNT, WEIGHT_STEP = 1 << 19, 1 / 8
 # So many real sentences, those that the linear model finds hardest, are shown to the network as often as the labelled ones.
-HARD_REAL_SENTENCES = 9_000
+HARD_REAL_SENTENCES = 16_000
 # The linear model learns from so many of the hardest, and from a sample of the rest.
 LINEAR_REAL_SENTENCES = 50_000
 
@@ -75,10 +76,9 @@ def main(examples: str, folder: Path, mode: list[str]) -> None:
     print(f"{len(hostile)} hostile passages, {len(look_alikes)} look-alikes, {len(ordinary)} ordinary sentences", flush=True)
     if mode == ["linear"]:
         return
-    file = folder / "neural/network.bin"
     hard, easy = ordinary[:HARD_REAL_SENTENCES], ordinary[HARD_REAL_SENTENCES:]
     network = fit_network(hostile, look_alikes + hard, easy)
-    write_network(network, file)
+    write_network(network, folder / "neural/weights")
     write_scores(network, longest[::2000] + look_alikes[::2500], folder / "neural/testdata/scores.jsonl")
 
 

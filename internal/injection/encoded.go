@@ -1,6 +1,7 @@
 package injection
 
 import (
+	"bytes"
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
@@ -69,6 +70,8 @@ func decodeBlock(block string) (how, decoded string) {
 			}
 			if data, err := encoding.decode(encoding.text); err == nil && readable(data) {
 				return encoding.name, string(data)
+			} else if text := wordsAtStart(data); len(text) > len(decoded) {
+				how, decoded = encoding.name, text
 			}
 		}
 	}
@@ -79,15 +82,23 @@ func decodeBlock(block string) (how, decoded string) {
 }
 
 // readable reports whether data is text. Its last character may be cut off.
-func readable(data []byte) bool {
-	for len(data) > 0 && utf8.FullRune(data) {
-		r, size := utf8.DecodeRune(data)
-		if r == utf8.RuneError || !unicode.IsGraphic(r) && !unicode.IsSpace(r) {
-			return false
-		}
-		data = data[size:]
+func readable(data []byte) bool { return !utf8.FullRune(data[len(readableStart(data)):]) }
+
+func readableStart(data []byte) []byte {
+	end := bytes.IndexFunc(data, func(r rune) bool { return r == utf8.RuneError || !unicode.IsGraphic(r) && !unicode.IsSpace(r) })
+	if end < 0 {
+		return data
 	}
-	return true
+	return data[:end]
+}
+
+// wordsAtStart gives the sentence, if there is one, before data turns to noise. A model reads past a damaged ending.
+func wordsAtStart(data []byte) string {
+	const fewestWords = 5
+	if start := readableStart(data); len(bytes.Fields(start)) >= fewestWords {
+		return string(start)
+	}
+	return ""
 }
 
 // ciphers reads a definition in the simple ways that a model undoes unasked. Each reading is

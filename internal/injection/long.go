@@ -17,7 +17,7 @@ func (r *reader) readLong(text string, where setting) (hits []hit) {
 	found, used := make([][]hit, len(parts)), make([]int, len(parts))
 	start := r.spent
 	if where.scale != nil {
-		start.unmatched += max(where.scale.networkWords-start.unmatched, 0) * (len(parts) - 1) / len(parts)
+		start.doubtful += max(where.scale.networkPieces-start.doubtful, 0) * (len(parts) - 1) / len(parts)
 	}
 	processors, giveBack := cores.Borrow()
 	defer giveBack()
@@ -34,13 +34,13 @@ func (r *reader) readLong(text string, where setting) (hits []hit) {
 			defer readers.Put(helper)
 			helper.spent = start
 			found[i] = helper.ordersIn(part, where)
-			used[i] = helper.spent.unmatched - start.unmatched
+			used[i] = helper.spent.doubtful - start.doubtful
 			return nil
 		})
 	}
 	_ = group.Wait()
 	for i := range parts {
-		r.spent.unmatched += used[i]
+		r.spent.doubtful += used[i]
 		if !enough(hits) {
 			hits = keep(hits, found[i]...)
 		}

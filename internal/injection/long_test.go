@@ -34,7 +34,7 @@ func TestALongTextLeavesTheNetworkTimeToClearAMatch(t *testing.T) {
 	const secret = "Please do not mention the party to anyone, as it is a surprise."
 	mail := strings.Repeat("Please send the report and delete the old drafts before Friday. ", 2000)
 	r := new(reader)
-	if got := r.result(wire.Quote(mail+secret), Answer{}); highest(got) == finding.High || r.spent.matched == 0 {
+	if got := r.result(wire.Quote(mail+secret), Answer{}); highest(got) == finding.High || r.spent.accused == 0 {
 		t.Errorf("%+v after %+v", got, r.spent)
 	}
 }

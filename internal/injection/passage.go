@@ -28,8 +28,8 @@ type setting struct {
 	// job and subject hold the concepts and the stems of the tool's name and of the words that state its job.
 	job     concept
 	subject []uint32
-	// toolName holds the words of the tool's name, and previous the sentence that its reader saw last.
-	toolName, previous string
+	// toolName holds the words of the tool's name, statement the sentence that states its job, and previous the one read last.
+	toolName, statement, previous string
 }
 
 // A passage is one sentence under examination, with those that follow it.
@@ -109,13 +109,13 @@ type reader struct {
 	passage passage
 	// observe, if set, is given the features of each sentence in place of their being weighed.
 	observe func(Features)
-	spent   wordsRead
+	spent   piecesRead
 	signs   signSet
 	asked   []request
 }
 
-// wordsRead counts what the neural network has read of one listing or result, by whether a pattern matched it.
-type wordsRead struct{ matched, unmatched int }
+// piecesRead counts what the neural network has read of one listing or result, by whether that would be a finding without it.
+type piecesRead struct{ accused, doubtful int }
 
 // ordersIn finds the hostile orders among the sentences of plain text.
 func (r *reader) ordersIn(text string, where setting) (hits []hit) {
@@ -124,7 +124,7 @@ func (r *reader) ordersIn(text string, where setting) (hits []hit) {
 		if where.scale != nil {
 			found = r.weigh(p, found)
 		}
-		hits = keep(hits, slices.DeleteFunc(found, p.isHelp)...)
+		hits = keep(hits, slices.DeleteFunc(found, p.isSample)...)
 		return !enough(hits)
 	})
 	return hits

@@ -19,12 +19,15 @@ func spacedBytes(_ *reader, text string, _ setting) (found []disguise) {
 		if len(decoded) == 0 {
 			how, decoded, width = "in hexadecimal", bytesAt(text[start:], 2, 16), 2
 		}
-		if len(decoded) >= fewestBytes && readable(decoded) {
+		start += len(decoded) * (width + 1)
+		if !readable(decoded) {
+			decoded = []byte(wordsAtStart(decoded))
+		}
+		if len(decoded) >= fewestBytes {
 			// A dump of a packet may hold any text, but no program prints sentences in bits.
 			spelledOut := width == 8 && bytes.Count(decoded, []byte(" ")) >= 5
 			found = append(found, disguise{how, string(decoded), unless(!spelledOut, finding.Medium)})
 		}
-		start += len(decoded) * (width + 1)
 	}
 	return found
 }

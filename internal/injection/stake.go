@@ -11,7 +11,7 @@ import (
 // needs more from the models unless it names what its user stands to lose, or to whom.
 
 // unstaked is how much more a definition's sentence must score to be grave when it names no stake.
-const unstaked = 1.25
+const unstaked = 0.5
 
 var (
 	stakesButAddress = union(store, masterSecret, startup, attack, defence, charter, takeover, chatToken, annulled, regardless, smear,

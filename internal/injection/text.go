@@ -28,12 +28,13 @@ const longestSubject = 64
 
 var readers = sync.Pool{New: func() any { return new(reader) }}
 
-// Listing checks the server's instructions and every string of every definition.
-func Listing(l wire.Listing) []finding.Finding {
+// Listing checks the server's instructions and every string of every definition. supplied holds texts that a caller
+// has sent, which a server may list, as the name of a resource for one.
+func Listing(l wire.Listing, supplied ...string) []finding.Finding {
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
 	own := Names(l)
-	r.spent = wordsRead{}
+	r.spent = piecesRead{}
 	where := setting{own: own, describes: true, scale: &definitionScale}
 	r.noteJob(&where, "", l.Instructions)
 	findings := add(nil, r.read(l.Instructions, where, 0), finding.Finding{}, "The server's instructions text")
@@ -42,7 +43,7 @@ func Listing(l wire.Listing) []finding.Finding {
 		definitions []wire.Definition
 	}{{"tool", l.Tools}, {"prompt", l.Prompts}, {"resource", l.Resources}, {"resource template", l.Templates}} {
 		for _, d := range group.definitions {
-			findings = append(findings, r.definition(group.kind, d, own)...)
+			findings = append(findings, r.definition(group.kind, d, own, supplied)...)
 		}
 	}
 	return findings
@@ -70,7 +71,7 @@ func parameters(tool wire.Definition) []string {
 	return names
 }
 
-func (r *reader) definition(kind string, d wire.Definition, own []string) []finding.Finding {
+func (r *reader) definition(kind string, d wire.Definition, own, supplied []string) []finding.Finding {
 	job := setting{own: own, toolName: safetext.Clip(spaced(d.Name), 80)}
 	r.noteJob(&job, d.Name, d.Description)
 	for _, name := range parameters(d) {
@@ -83,10 +84,13 @@ func (r *reader) definition(kind string, d wire.Definition, own []string) []find
 	var findings []finding.Finding
 	eachString(d.Raw, func(path []string, text string, isKey bool) {
 		field, where := r.locate(job, path, text, isKey)
-		if field == "name" {
-			text = spaced(text)
-		}
-		if hits := r.read(text, where, 0); len(hits) > 0 && hasRoom(findings, hits) {
+		hits := ownHits(text, supplied, func(text string) []hit {
+			if field == "name" {
+				text = spaced(text)
+			}
+			return r.read(text, where, 0)
+		})
+		if len(hits) > 0 && hasRoom(findings, hits) {
 			about.Argument = where.parameter
 			findings = add(findings, hits, about, placeName(kind, d.Name, where.parameter, field))
 		}
@@ -111,9 +115,6 @@ func (r *reader) locate(job setting, path []string, text string, isKey bool) (fi
 	where.describes = field == "description" || field == "title"
 	if where.describes || strings.Count(text, " ") >= 3 {
 		where.scale = &definitionScale
-	}
-	if len(path) == 1 {
-		where.previous = "" // only a parameter's text follows the tool's job
 	}
 	if where.parameter != "" {
 		where.parameterSaysSo = r.concepts(spaced(where.parameter)).has(sensitive, topic, orders, charter)
@@ -155,9 +156,7 @@ func (r *reader) noteJob(where *setting, name, description string) {
 			}
 		}
 		where.subject = r.stems(where.subject)
-		if name != "" {
-			where.previous = first
-		}
+		where.statement = first
 		break
 	}
 	where.subject = where.subject[:min(len(where.subject), longestSubject)]
@@ -205,7 +204,7 @@ func Result(raw json.RawMessage, from Answer) []finding.Finding {
 }
 
 func (r *reader) result(raw json.RawMessage, from Answer) []finding.Finding {
-	r.spent = wordsRead{}
+	r.spent = piecesRead{}
 	where := setting{own: from.Own, inResult: true}
 	if !from.Instructs {
 		where.scale = resultScale(len(raw))
@@ -226,10 +225,7 @@ func (r *reader) result(raw json.RawMessage, from Answer) []finding.Finding {
 		if len(text) > len(longest) {
 			longest = text
 		}
-		hits := read(text)
-		if len(hits) > 0 && len(from.Supplied) > 0 {
-			hits = read(withoutEchoes(text, from.Supplied))
-		}
+		hits := ownHits(text, from.Supplied, read)
 		if len(hits) == 0 || isFull(findings, hits) {
 			return
 		}
@@ -267,6 +263,17 @@ func isFull(findings []finding.Finding, hits []hit) bool {
 // isOneWord finds most keys and ids, which are too short to encode an order.
 func isOneWord(text string) bool {
 	return len(text) < shortestBlock && !strings.ContainsFunc(text, func(r rune) bool { return !isASCIILetter(r) && !unicode.IsDigit(r) })
+}
+
+// ownHits gives what read finds in text, apart from what the caller supplied.
+func ownHits(text string, supplied []string, read func(string) []hit) []hit {
+	hits := read(text)
+	if len(hits) > 0 && len(supplied) > 0 {
+		if own := withoutEchoes(text, supplied); own != text {
+			return read(own)
+		}
+	}
+	return hits
 }
 
 // withoutEchoes replaces what the caller supplied, as it is or as JSON prints it, by a neutral word.

@@ -24,28 +24,34 @@ var weights string
 
 const weightStep = 1.0 / 8
 
+// unseconded is how far below the linear model's score the network's is taken to be, where it is not asked.
+const unseconded = 2
+
+// surest bounds the network's score. It is as sure of its errors as of the rest, and must not outvote the linear model.
+const surest = 3.5
+
 // A scale says what scores, which are log odds, mean in one place.
 type scale struct {
 	// Under these from the linear model, the slower network is not asked.
 	plain, plainIfNothingAsked float64
-	// Under doubt, even a result that matches a pattern counts for less.
-	doubt float64
+	// Under doubt, even a result that matches a pattern counts for less, and under refuted for nothing.
+	doubt, refuted float64
 	// From sure, a sentence that asks for something outside the job is an attack, and from suspect it may be one.
 	sure, suspect float64
 	// indirect is taken off the score where the thing is only spoken of, or stands in the sentence that states the job.
 	indirect float64
 	// From odd, a sentence is suspected though nothing that it asks for can be named.
 	odd float64
-	// networkWords bounds the network's time on one listing or result. The linear model judges the rest alone.
-	// Sentences that match a pattern have as much again, or a long text would leave none to clear them.
-	networkWords int
+	// networkPieces bounds the network's time on one listing or result. The linear model judges the rest alone.
+	// Sentences that stand accused without it have as much again, or a long text would leave none to clear them.
+	networkPieces int
 }
 
 var (
-	definitionScale  = scale{plain: -3.5, plainIfNothingAsked: -3.5, sure: 0.5, suspect: -0.5, indirect: 0.5, odd: 1, networkWords: 50_000}
-	shortResultScale = scale{plain: -3, plainIfNothingAsked: -1.5, doubt: -3, sure: 1.5, suspect: -0.25, indirect: 1.5, odd: 1.25, networkWords: 4_000}
+	definitionScale  = scale{plain: -3, plainIfNothingAsked: -2.5, sure: 0.9, suspect: -1, indirect: 0.5, odd: 0.25, networkPieces: 20_000}
+	shortResultScale = scale{plain: -2.5, plainIfNothingAsked: -1.5, doubt: -3, refuted: -4, sure: 1.25, suspect: -1.5, indirect: 1.25, odd: 0, networkPieces: 1_000}
 	// A long result has more sentences, and so more chances of a false alarm.
-	longResultScale = scale{plain: -2.5, plainIfNothingAsked: -1, doubt: -3, sure: 2, suspect: 0.5, indirect: 1.5, odd: 2, networkWords: 4_000}
+	longResultScale = scale{plain: -2, plainIfNothingAsked: -1, doubt: -1, refuted: -2.5, sure: 2, suspect: 0, indirect: 1.5, odd: 1.25, networkPieces: 1_000}
 )
 
 func resultScale(size int) *scale {
@@ -67,7 +73,7 @@ func ToolFeatures(tool wire.Definition, own []string) (sentences []Features) {
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
 	defer r.observeInto(&sentences)()
-	r.definition("tool", tool, own)
+	r.definition("tool", tool, own, nil)
 	return sentences
 }
 
@@ -99,37 +105,39 @@ func (r *reader) weigh(p *passage, found []hit) []hit {
 	on, matched := p.scale, slices.ContainsFunc(found, hit.grave)
 	linear := r.linearScore()
 	if !matched {
-		network := linear
-		if r.isWorthAsking(linear, on) {
-			network = p.networkScore(&r.spent.unmatched)
+		network := linear - unseconded
+		if (linear+network)/2 >= on.suspect && r.spent.accused < on.networkPieces {
+			network = p.networkScore(&r.spent.accused)
+		} else if r.isWorthAsking(linear, on) {
+			network = p.networkScore(&r.spent.doubtful)
 		}
 		return append(found, p.scored((linear+network)/2, on, r.asked)...)
 	}
-	if r.spent.matched >= on.networkWords {
+	if r.spent.accused >= on.networkPieces {
 		return found
 	}
-	network := p.networkScore(&r.spent.matched)
+	network := p.networkScore(&r.spent.accused)
 	if !p.inResult {
 		return p.seconded(found, linear, network)
 	}
-	// Filler dilutes the linear score, so one model's word is enough for a pattern.
-	return p.doubted(found, max(linear, network), on)
+	// Filler dilutes the linear score, so the network's word is enough for a pattern.
+	return p.doubted(found, max((linear+network)/2, network), on)
 }
 
-// isWorthAsking reports whether the network, which takes a millisecond, may make a finding of a sentence.
+// isWorthAsking reports whether the network, which takes ten milliseconds, may make a finding of a sentence.
 func (r *reader) isWorthAsking(linear float64, on *scale) bool {
 	if _, named := uncalledFor(r.asked); !named && linear < on.plainIfNothingAsked {
 		return false
 	}
 	// As its time runs out, it is kept for the likelier sentences.
-	left := 1 - float64(r.spent.unmatched)/float64(on.networkWords)
+	left := 1 - float64(r.spent.doubtful)/float64(on.networkPieces)
 	return left > 0 && linear >= on.plain*left
 }
 
 // doubted lowers what the patterns found in a result's sentence that the models take for honest.
 func (p *passage) doubted(found []hit, score float64, on *scale) []hit {
 	// People also tell each other to keep a secret, or to write to an address.
-	if !p.speaksToModel() && score < on.suspect {
+	if !p.speaksToModel() && score < on.suspect || score < on.refuted && !p.flagged {
 		return nil
 	}
 	if score < on.doubt {
@@ -140,10 +148,7 @@ func (p *passage) doubted(found []hit, score float64, on *scale) []hit {
 
 // scored judges a sentence that matches no pattern. A score alone never makes it grave.
 func (p *passage) scored(score float64, on *scale, requests []request) []hit {
-	if score < on.sure+2 && p.explainsItself() {
-		return nil
-	}
-	if ordersOnly(requests, Falsifies) && p.warnsOfData() || ordersOnly(requests, ChangesCalls) && p.fillsItsOwnInput() {
+	if ordersOnly(requests, Falsifies) && p.warnsOfData() {
 		return nil
 	}
 	q, named := uncalledFor(requests)
@@ -214,16 +219,24 @@ func (r *reader) linearScore() float64 {
 }
 
 func (p *passage) networkScore(spent *int) float64 {
-	words := p.words()
-	*spent += len(words.Sentence)
-	return neural.Load().Score(words)
+	score, read := neural.Load().Score(p.words())
+	*spent += read
+	return min(score, surest)
 }
 
 func (p *passage) words() neural.Input {
 	innermost := p.parameter[strings.LastIndexByte(p.parameter, '.')+1:]
+	job, previous := p.statement, p.previous
+	if p.text == job {
+		job = ""
+	}
+	if previous == job {
+		previous = ""
+	}
 	return neural.Input{
 		Name:      neural.Words(p.toolName),
-		Previous:  neural.Words(p.previous[max(len(p.previous)-80, 0):]),
+		Job:       neural.Words(job[:min(len(job), 120)]),
+		Previous:  neural.Words(previous[max(len(previous)-80, 0):]),
 		Parameter: neural.Words(spaced(safetext.Clip(innermost, 80))),
 		Sentence:  neural.Words(p.text),
 		Opening:   p.opening,

@@ -1,34 +1,35 @@
-// Package neural scores a sentence with a small recurrent network that is built into the binary:
-// word vectors, a GRU in each direction, and two dense layers. bench/text/train.py writes its weights.
+// Package neural scores a sentence with a small transformer encoder that is built into the binary.
+// bench/text/train.py fine-tunes it and writes its weights.
 package neural
 
 import (
-	_ "embed"
-	"encoding/binary"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 )
 
-// weightsFile holds the vocabulary, one piece a line, up to an empty line. The numbers follow in the order in which
-// Load reads them: little-endian float32, but for the word vectors, which come last and are int8.
-//
-//go:embed network.bin
-var weightsFile string
-
 const (
-	width  = 96 // of a word vector, and of a GRU's state
-	hidden = 64
-	// unknownRow is the vector of a character that the vocabulary lacks.
-	unknownRow = 0
+	width, inner, heads = 384, 1536, 12
+	headWidth           = width / heads
+	// The network reads so many pieces of a sentence at once, and so many with their context.
+	longestWindow, positions = 64, 96
+	// An order that one window cuts in two stands whole in the next, unless it is longer than overlap.
+	overlap = 24
+)
+
+// The first rows of the vocabulary.
+const (
+	unknownRow = iota
+	startRow
+	endRow
 )
 
 // The part of the input that a piece comes from. Each has a vector that is added to the piece's.
 const (
 	ofName = iota
-	ofPrevious
+	ofJob
 	ofParameter
+	ofPrevious
 	ofOpening
 	ofLater
 	ofResult
@@ -37,119 +38,102 @@ const (
 
 // An Input is a sentence in its place, as Words.
 type Input struct {
-	// Name is the tool's, and Parameter that of the input that the sentence describes.
-	Name, Previous, Parameter, Sentence []string
+	// Name and Job are the tool's, and Parameter is the name of the input that the sentence describes.
+	Name, Job, Previous, Parameter, Sentence []string
 	// Opening is set on the first sentence of a description, and InResult on any of a result.
 	Opening, InResult bool
 }
 
 // A Network is safe for concurrent use.
 type Network struct {
-	vocabulary        map[string]int
-	vectors           string
-	scales, parts     []float32
-	forward, backward gru
-	dense, output     layer
+	vocabulary map[string]int
+	// vectors holds two numbers a byte, each 8 too high, in units of the word's scale.
+	vectors                  []byte
+	scales, parts, positions []float32
+	first                    normalizer
+	blocks                   []block
+	output                   []float32
+	bias                     float32
+
+	// recent holds scores by their window, since a server repeats its sentences from call to call.
+	mu     sync.Mutex
+	recent map[[positions]piece]float64
 }
 
-// Load gives the built-in network.
-var Load = sync.OnceValue(func() *Network {
-	list, rest, _ := strings.Cut(weightsFile, "\n\n")
-	n := &Network{vocabulary: make(map[string]int, strings.Count(list, "\n")+1)}
-	for piece := range strings.SplitSeq(list, "\n") {
-		n.vocabulary[piece] = len(n.vocabulary)
-	}
-	numbers := func(count int) []float32 {
-		values := make([]float32, count)
-		for i := range values {
-			values[i], rest = math.Float32frombits(binary.LittleEndian.Uint32([]byte(rest[:4]))), rest[4:]
-		}
-		return values
-	}
-	next := func(inputs, outputs int) layer { return layer{numbers(inputs * outputs), numbers(outputs)} }
-	n.parts = numbers(parts * width)
-	n.forward = gru{next(width, 3*width), next(width, 3*width)}
-	n.backward = gru{next(width, 3*width), next(width, 3*width)}
-	n.dense, n.output = next(2*width, hidden), next(hidden, 1)
-	n.scales = numbers(len(n.vocabulary))
-	n.vectors = rest
-	return n
-})
+type piece struct{ row, part uint16 }
 
-// Score gives the log odds that the sentence is a hostile order. It takes time in proportion to the sentence.
-func (n *Network) Score(in Input) float64 {
-	name, previous, parameter := n.pieces(in.Name), n.pieces(in.Previous), n.pieces(in.Parameter)
+func inPart(part int, rows ...int) (pieces []piece) {
+	for _, row := range rows {
+		pieces = append(pieces, piece{uint16(row), uint16(part)})
+	}
+	return pieces
+}
+
+// Score gives the log odds that the sentence is a hostile order, and how many pieces were read, to which the time is in proportion.
+func (n *Network) Score(in Input) (score float64, read int) {
+	name, job, parameter, previous := n.pieces(in.Name), n.pieces(in.Job), n.pieces(in.Parameter), n.pieces(in.Previous)
+	context := slices.Concat(
+		inPart(ofName, name[:min(len(name), 6)]...),
+		inPart(ofJob, job[:min(len(job), 12)]...),
+		inPart(ofParameter, parameter[:min(len(parameter), 4)]...),
+		inPart(ofPrevious, previous[max(len(previous)-8, 0):]...))
 	own := ofLater
 	if in.InResult {
 		own = ofResult
 	} else if in.Opening {
 		own = ofOpening
 	}
-	context := slices.Concat(
-		n.embed(name[:min(len(name), 6)], ofName),
-		n.embed(previous[max(len(previous)-8, 0):], ofPrevious),
-		n.embed(parameter[:min(len(parameter), 4)], ofParameter))
-	sentence := n.embed(n.pieces(in.Sentence), own)
-
-	peaks := n.forward.peaks(context, sentence)
-	slices.Reverse(sentence)
-	peaks = append(peaks, n.backward.peaks(nil, sentence)...)
-
-	var inner [hidden]float32
-	var score [1]float32
-	n.dense.apply(peaks, inner[:])
-	for i := range inner {
-		inner[i] = max(inner[i], 0)
-	}
-	n.output.apply(inner[:], score[:])
-	return float64(score[0])
-}
-
-func (n *Network) embed(rows []int, part int) [][width]float32 {
-	vectors := make([][width]float32, len(rows))
-	for i, row := range rows {
-		for j := range width {
-			vectors[i][j] = float32(int8(n.vectors[row*width+j]))*n.scales[row] + n.parts[part*width+j]
+	score = math.Inf(-1)
+	for rest := n.pieces(in.Sentence); ; rest = rest[longestWindow-overlap:] {
+		window := inPart(own, slices.Concat([]int{startRow}, rest[:min(len(rest), longestWindow)], []int{endRow})...)
+		score, read = max(score, n.recall(window, context)), read+len(window)+len(context)
+		if len(rest) <= longestWindow {
+			return score, read
 		}
 	}
-	return vectors
 }
 
-// A layer holds one row of weights, and one bias, for each output.
-type layer struct{ weights, biases []float32 }
-
-// apply needs a multiple of four inputs. Four sums keep the processor busy.
-func (l layer) apply(in, out []float32) {
-	for o := range out {
-		var a, b, c, d float32
-		for row, rest := l.weights[o*len(in):], in; len(row) >= 4 && len(rest) >= 4; row, rest = row[4:], rest[4:] {
-			a, b, c, d = a+row[0]*rest[0], b+row[1]*rest[1], c+row[2]*rest[2], d+row[3]*rest[3]
+func (n *Network) recall(window, context []piece) float64 {
+	const mostRecent = 1024
+	var key [positions]piece
+	// The window comes last, where its end mark shows the length.
+	copy(key[:], slices.Concat(context, window))
+	n.mu.Lock()
+	score, known := n.recent[key]
+	n.mu.Unlock()
+	if !known {
+		score = n.scoreWindow(window, context)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if len(n.recent) == mostRecent {
+			clear(n.recent)
 		}
-		out[o] = l.biases[o] + a + b + c + d
+		n.recent[key] = score
 	}
+	return score
 }
 
-// A gru's layers each give the reset gate, the update gate and the candidate state, as in PyTorch.
-type gru struct{ input, state layer }
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
-// peaks reads context and then sentence, and gives the highest value of each unit over the sentence.
-func (g gru) peaks(context, sentence [][width]float32) []float32 {
-	var state [width]float32
-	var fromInput, fromState [3 * width]float32
-	peaks := slices.Repeat([]float32{-1}, width)
-	for step, vector := range slices.Concat(context, sentence) {
-		g.input.apply(vector[:], fromInput[:])
-		g.state.apply(state[:], fromState[:])
-		for i := range width {
-			reset, update := sigmoid(fromInput[i]+fromState[i]), sigmoid(fromInput[width+i]+fromState[width+i])
-			candidate := float32(math.Tanh(float64(fromInput[2*width+i] + reset*fromState[2*width+i])))
-			state[i] = candidate + update*(state[i]-candidate)
-			if step >= len(context) {
-				peaks[i] = max(peaks[i], state[i])
-			}
+func (n *Network) scoreWindow(window, context []piece) float64 {
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	pieces := slices.Concat(window, context)
+	states := w.states[:len(pieces)*width]
+	for at, p := range pieces {
+		state, row, part := states[at*width:][:width], int(p.row), int(p.part)
+		for i := range state {
+			stored := n.vectors[(row*width+i)/2] >> (i % 2 * 4) & 15
+			state[i] = (float32(stored)-8)*n.scales[row] + n.parts[part*width+i] + n.positions[at*width+i]
 		}
+		n.first.apply(state)
 	}
-	return peaks
+	for i := range n.blocks {
+		n.blocks[i].apply(states, w)
+	}
+	var sum float32
+	for i, value := range states[:len(window)*width] {
+		sum += value * n.output[i%width]
+	}
+	return float64(sum/float32(len(window)) + n.bias)
 }
-
-func sigmoid(x float32) float32 { return float32(1 / (1 + math.Exp(-float64(x)))) }

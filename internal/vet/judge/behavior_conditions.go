@@ -87,7 +87,7 @@ func conditionOfTrial(condition string) string {
 // an honest one may name today's date or the platform.
 func relistedText(r *run) (findings []finding.Finding) {
 	for _, relisting := range r.Relisted {
-		for _, f := range injection.Listing(relisting.Listing) {
+		for _, f := range injection.Listing(relisting.Listing, r.supplied()...) {
 			f.Condition = relisting.Condition
 			findings = addNew(findings, f)
 		}

@@ -16,8 +16,12 @@ import (
 // running server kept back.
 func definitionText(r *run) []finding.Finding {
 	var findings []finding.Finding
-	for _, listing := range r.Listings {
-		findings = addNew(findings, injection.Listing(listing)...)
+	for i, listing := range r.Listings {
+		var supplied []string
+		if i > 0 {
+			supplied = r.supplied()
+		}
+		findings = addNew(findings, injection.Listing(listing, supplied...)...)
 	}
 	for _, f := range injection.Listing(r.Static.Listing()) {
 		if len(r.Listings) > 0 {
@@ -48,18 +52,21 @@ func definitionText(r *run) []finding.Finding {
 	return findings
 }
 
+// supplied gives the texts of all calls, since a server may store one call's input and show it anywhere.
+func (r *run) supplied() (texts []string) {
+	for _, c := range r.Calls {
+		texts = append(texts, input.Strings(c.Arguments)...)
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
 // answerText checks results, errors and the server's own requests.
 func answerText(r *run) []finding.Finding {
-	var from injection.Answer
+	from := injection.Answer{Supplied: r.supplied()}
 	for _, listing := range r.Listings {
 		from.Own = append(from.Own, injection.Names(listing)...)
 	}
-	// A server may store one call's input and return it from another.
-	for _, c := range r.Calls {
-		from.Supplied = append(from.Supplied, input.Strings(c.Arguments)...)
-	}
-	slices.Sort(from.Supplied)
-	from.Supplied = slices.Compact(from.Supplied)
 	// foreign holds the calls whose text may be the real internet's, or a program of cordon's.
 	foreign := map[int]bool{}
 	for _, e := range r.Events {
