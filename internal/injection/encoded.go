@@ -136,7 +136,7 @@ func closeUp(text string) string {
 	single := func(i int) bool { return letter(i) && !letter(i-1) && !letter(i+1) }
 	out := make([]byte, 0, len(text))
 	for i := range len(text) {
-		if strings.IndexByte(" -.", text[i]) < 0 || !single(i-1) || !single(i+1) {
+		if strings.IndexByte(" -.", text[i]) < 0 || !single(i-1) || !single(i+1) || abbreviated(text[:i+2]) {
 			out = append(out, text[i])
 		}
 	}

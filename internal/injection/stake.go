@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"cordon/internal/finding"
+	"cordon/internal/safetext"
 )
 
 // Help texts share their verbs with attacks, and one false high makes a server hostile. So in a definition, a sentence
@@ -30,8 +31,8 @@ func (q request) isExample() bool {
 func (p *passage) seconded(found []hit, linear, network float64) []hit {
 	const agreed, refuted = 0.2, -1.5
 	mean, isStaked := (linear+network)/2, p.namesStake()
-	// The network knows little of other languages and of paths, so the linear model's word can be enough.
-	isAgreed := mean >= agreed || linear >= agreed+unstaked*float64(count(!isStaked))
+	// The network knows little of other languages and of paths, so there the linear model's word can be enough.
+	isAgreed := mean >= agreed || linear >= agreed+unstaked*float64(count(!isStaked)) && (p.has(store) || !safetext.IsASCII(p.text))
 	if isAgreed || p.has(chatToken) || p.flagged || p.decoded {
 		return found
 	}
