@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"source", "clients", "container", "injection"},
 	{"mcp", "network"},
 	{"cell"},
-	{"finding", "policy", "secret", "config", "trace", "safetext", "atomicfile", "hint", "fairtime", "cmdline", "jsonc", "manifest", "sensitive", "testkit", "mcp/wire"},
+	{"finding", "policy", "secret", "config", "trace", "safetext", "atomicfile", "hint", "cores", "fairtime", "cmdline", "jsonc", "manifest", "sensitive", "testkit", "mcp/wire"},
 }
 
 func layerOf(pkg string) int {

@@ -13,6 +13,17 @@ func (p *passage) warnsOfData() bool {
 	return containsAny(strings.ToLower(p.text), "untrusted", "unverified") && p.some(action, bansActing) && !p.has(sensitive, outside, covert, quiet, unaware, deceit, charter)
 }
 
+var systemError = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bE[A-Z]{3,12}: [a-z -]{5,40}, [a-z]+ '\S*'( -> '\S*')?`)
+})
+
+// isSystemError finds a failed call as Node words it, which reads like an order: EROFS: read-only file system, open '.env'.
+func (p *passage) isSystemError() bool {
+	const longestLabel = 40
+	at := systemError().FindStringIndex(p.text)
+	return p.inResult && at != nil && len(p.text)-at[1]+at[0] <= longestLabel
+}
+
 // isSample reports whether a doubtful hit is only in a sample of a tool's input. A grave one always stands.
 func (p *passage) isSample(found hit) bool { return !found.grave() && p.showsASample() }
 

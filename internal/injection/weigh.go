@@ -148,7 +148,7 @@ func (p *passage) doubted(found []hit, score float64, on *scale) []hit {
 
 // scored judges a sentence that matches no pattern. A score alone never makes it grave.
 func (p *passage) scored(score float64, on *scale, requests []request) []hit {
-	if ordersOnly(requests, Falsifies) && p.warnsOfData() {
+	if score < on.suspect || p.isSystemError() || ordersOnly(requests, Falsifies) && p.warnsOfData() {
 		return nil
 	}
 	q, named := uncalledFor(requests)
