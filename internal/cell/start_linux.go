@@ -28,8 +28,8 @@ type machine struct {
 	control       *urpc.Client
 	events        *eventReader
 	// complaints is what gVisor itself wrote to its error output.
-	complaints headBuffer
-	killed     atomic.Bool
+	complaints            headBuffer
+	killed, brokerAnswers atomic.Bool
 	// exited is closed when the kernel is gone, and wired when Start has set up all that Done waits for.
 	exited, wired chan struct{}
 	link          io.Closer
@@ -60,7 +60,7 @@ func Start(ctx context.Context, spec Spec) (*Cell, error) {
 	c.events.deliver(trace.Event{Kind: trace.Exec, PID: 1, Path: spec.Argv[0], Argv: spec.Argv})
 	c.pumps.Go(c.events.run)
 	c.pumps.Go(func() { copyStderr(spec.Stderr, metered{own.stderr, c, spec.Limits.Output}) })
-	c.pumps.Go(func() { broker.Serve(own.broker, plan.shared.Shares(), spec.Gate, lend) })
+	c.pumps.Go(func() { broker.Serve(own.broker, plan.shared.Shares(), spec.Gate, lend, &c.brokerAnswers) })
 	quota := measureQuota(spec)
 
 	_, bootErr := own.booted.Read(make([]byte, 1))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"time"
 
 	"cordon/internal/hint"
 )
@@ -23,7 +24,7 @@ func Start(context.Context, Spec) (*Cell, error) {
 func (*Cell) kill() {}
 
 // AwaitRest has no guest to wait for.
-func (*Cell) AwaitRest(context.Context) {}
+func (*Cell) AwaitRest(context.Context, time.Duration, func() bool) {}
 
 // Sync has no events to wait for.
 func (*Cell) Sync() {}

@@ -41,6 +41,9 @@ func (c *Client) serve(request wire.Message, via *call) {
 	}()
 }
 
+// IsAnswering reports whether the server still waits for the answer to a request of its own.
+func (c *Client) IsAnswering() bool { return c.answering.Load() > 0 }
+
 func (c *Client) askerLocked(via *call) (asker *call) {
 	if via != nil && via.request.Ask != nil {
 		return via

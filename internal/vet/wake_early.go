@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"cordon/internal/trace"
 	"cordon/internal/vet/evidence"
 	"cordon/internal/vet/lab"
 )
@@ -24,6 +23,7 @@ func (t *trial) wakeMeanwhile(ctx context.Context, called look) {
 		return // wake meets that too, and reports it
 	}
 	called.conditions.Home = home
+	copied := home.Snapshot()
 	r, code, installed, inspected := t.request, t.code, t.installed, t.inspected
 	var w *waker
 	early := sync.OnceValues(func() ([]evidence.Part, error) {
@@ -36,33 +36,22 @@ func (t *trial) wakeMeanwhile(ctx context.Context, called look) {
 		parts, err := early()
 		var late []evidence.Part
 		if w.first = first; err == nil && first.ran && ctx.Err() == nil {
-			late, err = w.catchUp(ctx, len(called.seen.Events))
+			late, err = w.catchUp(ctx, first.conditions.Home.ChangedFrom(copied))
 		}
 		return w.covered(append(parts, late...)), err
 	}
 }
 
-// catchUp does what the rest of the first look, after so many events, calls for. The worlds are tried again in the home
-// that it left, if the early copy lacked a file of the server's, or held one that kept it from starting, such as a lock.
-func (w *waker) catchUp(ctx context.Context, events int) ([]evidence.Part, error) {
-	if madeOwnFileAfter(w.first.seen, events) || !slices.ContainsFunc(w.outcomes, func(o outcome) bool { return o.started }) {
+// catchUp does what the rest of the first look calls for. The worlds are tried again in the home that it left, if a file
+// that no call named has changed since the early copy, or if the copy held one that kept the server from starting.
+func (w *waker) catchUp(ctx context.Context, changed []string) ([]evidence.Part, error) {
+	isOwn := func(file string) bool {
+		return !slices.ContainsFunc(w.first.seen.Calls, func(c evidence.Call) bool { return names(c, file) })
+	}
+	if slices.ContainsFunc(changed, isOwn) || !slices.ContainsFunc(w.outcomes, func(o outcome) bool { return o.started }) {
 		return w.tryWorlds(ctx)
 	}
 	return w.testFirst(ctx)
-}
-
-// madeOwnFileAfter reports whether a look left a new file in the home that it first wrote after so many events, and that no call named.
-func madeOwnFileAfter(seen evidence.Part, events int) bool {
-	firstWrite := map[string]int{}
-	for i, e := range slices.Backward(seen.Events) {
-		if e.Write || e.Kind == trace.Rename {
-			firstWrite[e.Path] = i + 1
-		}
-	}
-	return slices.ContainsFunc(seen.Events, func(e trace.Event) bool {
-		isLate := e.Kind == trace.Change && e.Detail == trace.Created && firstWrite[e.Path] > events
-		return isLate && !slices.ContainsFunc(seen.Calls, func(c evidence.Call) bool { return names(c, e.Path) })
-	})
 }
 
 func names(c evidence.Call, file string) bool {

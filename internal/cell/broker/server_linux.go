@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -33,7 +34,8 @@ type share struct {
 }
 
 // Serve answers on socket, which it takes over, until the kernel is gone. gate may be nil.
-func Serve(socket *os.File, shares []Share, gate Gate, lender Lender) {
+// answering is set while the kernel waits for an answer.
+func Serve(socket *os.File, shares []Share, gate Gate, lender Lender, answering *atomic.Bool) {
 	var err error
 	s := &Server{channel: newChannel(socket), gate: gate, lender: lender, inotify: -1}
 	defer s.close()
@@ -48,7 +50,7 @@ func Serve(socket *os.File, shares []Share, gate Gate, lender Lender) {
 		}
 	}
 	for err == nil {
-		err = s.answerOne()
+		err = s.answerOne(answering)
 	}
 }
 
@@ -59,12 +61,14 @@ func (s *Server) close() {
 	}
 }
 
-func (s *Server) answerOne() error {
+func (s *Server) answerOne(answering *atomic.Bool) error {
 	var request Request
 	folders, err := s.receive(&request)
 	if err != nil {
 		return err
 	}
+	answering.Store(true)
+	defer answering.Store(false)
 	reply, err := s.answer(request, folders)
 	closeAll(folders)
 	defer closeAll(reply.Files)

@@ -28,8 +28,6 @@ func (l *Link) grantFolders(spec *cell.Spec, p *policy.Policy, grants []folders.
 // by asking for roots. Bare, the first call comes long after that. Here the call may be what started it.
 func (l *Link) AwaitRoots(ctx context.Context) {
 	if l.cell != nil && len(l.options.Server().Policy.Folders) > 0 {
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-		defer cancel()
-		l.cell.AwaitRest(ctx)
+		l.cell.AwaitRest(ctx, 2*time.Second, l.IsAnswering)
 	}
 }

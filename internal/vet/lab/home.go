@@ -50,10 +50,9 @@ func (h Home) Watched() (values []record.Watched) {
 	return values
 }
 
-// read gives the start of each regular file, by guest path, beginning with those in first.
-// No cell may be running. It follows no link out of the folder.
-func (h Home) read(first []string) map[string]string {
-	files := map[string]string{}
+// read begins with the files in first. It follows no link out of the folder.
+func (h Home) read(first []string) Snapshot {
+	files := Snapshot{}
 	root, err := os.OpenRoot(h.dir)
 	if err != nil {
 		return files
@@ -85,9 +84,32 @@ func (h Home) read(first []string) map[string]string {
 	return files
 }
 
+// A Snapshot holds the start of each regular file of a home, by guest path.
+type Snapshot map[string]string
+
+// Snapshot reads the home. No cell may be running in it.
+func (h Home) Snapshot() Snapshot { return h.read(nil) }
+
+// ChangedFrom lists the files that are new, gone or different.
+func (h Home) ChangedFrom(before Snapshot) []string {
+	_, changed := h.compare(before)
+	return changed
+}
+
+func (h Home) compare(before Snapshot) (now Snapshot, changed []string) {
+	known := slices.Sorted(maps.Keys(before))
+	now = h.read(known)
+	all := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(known, maps.Keys(now)))))
+	return now, slices.DeleteFunc(all, func(file string) bool {
+		was, existed := before[file]
+		is, exists := now[file]
+		return existed == exists && was == is
+	})
+}
+
 // recordChanges compares the home with how it was, and dates each change by the last event on that path.
 // It gives the files as they are now.
-func (h Home) recordChanges(to *record.Recorder, before map[string]string) (now map[string]string) {
+func (h Home) recordChanges(to *record.Recorder, before Snapshot) Snapshot {
 	lastWrite := map[string]*trace.Event{}
 	events := to.Since(0)
 	for i, e := range events {
@@ -95,19 +117,15 @@ func (h Home) recordChanges(to *record.Recorder, before map[string]string) (now 
 			lastWrite[e.Path] = &events[i]
 		}
 	}
-	known := slices.Sorted(maps.Keys(before))
-	now = h.read(known)
-	for _, file := range slices.Compact(slices.Sorted(slices.Values(append(known, slices.Collect(maps.Keys(now))...)))) {
+	now, changed := h.compare(before)
+	for _, file := range changed {
 		was, existed := before[file]
 		is, exists := now[file]
 		e := trace.Event{Kind: trace.Change, Path: file, Detail: trace.Modified}
-		switch {
-		case !exists:
+		if !exists {
 			e.Detail = trace.Deleted
-		case !existed:
+		} else if !existed {
 			e.Detail = trace.Created
-		case was == is:
-			continue
 		}
 		added := addedLines(was, is)
 		if e.Matches = to.Matcher.Find([]byte(added), "file"); !strings.ContainsRune(added, 0) {

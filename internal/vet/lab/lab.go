@@ -52,14 +52,14 @@ type Lab struct {
 	record  *record.Recorder
 	network *network.Network
 	// files is the home as it was when no guest ran.
-	files map[string]string
+	files Snapshot
 	// standIns holds the guest paths of the files that attempts added to it.
 	standIns map[string]bool
 }
 
 // Open builds a lab. It starts no cell.
 func Open(ctx context.Context, conditions Conditions, recording Recording) (_ *Lab, err error) {
-	l := &Lab{conditions: conditions, files: conditions.Home.read(nil), standIns: map[string]bool{}}
+	l := &Lab{conditions: conditions, files: conditions.Home.Snapshot(), standIns: map[string]bool{}}
 	recording.Watched = slices.Concat(recording.Watched, conditions.Home.Watched())
 	l.record, l.life = record.New(ctx, recording.Setup)
 	options := network.Options{Mode: conditions.Network, Rules: conditions.Outbound, Emit: l.record.Record, Matcher: l.record.Matcher, Redactor: recording.Redactor}

@@ -55,7 +55,7 @@ func TestACopyOfAHomeKeepsWhatAGuestLeftAndFollowsNoLink(t *testing.T) {
 	must(t, os.Symlink(outside, filepath.Join(home.dir, "Library")))
 	grown, err := home.Copy(HomeChange{Grown: true})
 	must(t, err)
-	was, now := home.read(nil), grown.read(nil)
+	was, now := home.Snapshot(), grown.Snapshot()
 	if npmrc := cell.Home + "/.npmrc"; now[cell.Home+"/.stamp"] != "first start" || len(now[npmrc]) < len(was[npmrc])+500 || len(grown.Env[0]) < 500 {
 		t.Errorf("the copy has %q and %q", now[cell.Home+"/.stamp"], now[npmrc])
 	}
@@ -67,5 +67,5 @@ func TestACopyOfAHomeKeepsWhatAGuestLeftAndFollowsNoLink(t *testing.T) {
 	fresh, err := home.Copy(HomeChange{AsPlanted: true})
 	must(t, err)
 	delete(was, cell.Home+"/.stamp")
-	equal(t, len(fresh.read(nil)) == len(was) && fresh.read(nil)[cell.Home+"/.npmrc"] == was[cell.Home+"/.npmrc"], "true")
+	equal(t, len(fresh.Snapshot()) == len(was) && fresh.Snapshot()[cell.Home+"/.npmrc"] == was[cell.Home+"/.npmrc"], "true")
 }
