@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sys/unix"
 	"gvisor.dev/gvisor/pkg/unet"
-	runscconfig "gvisor.dev/gvisor/runsc/config"
 
 	"cordon/internal/cell/hooks"
 	"cordon/internal/config"
@@ -100,13 +99,6 @@ func (l *launcher) controlSocket() (listener *os.File, client *unet.Socket) {
 	}
 	return listener, client
 }
-
-// With cgo, gVisor could drop its capabilities and its /proc only by executing this program again,
-// which its empty root has no C library for. Such a build keeps both, behind the same seccomp filter.
-const withCgo = runscconfig.CgoEnabled
-
-// libcSettings keep a C library, if there is one, from system calls that the filter forbids.
-var libcSettings = []string{"GLIBC_TUNABLES=glibc.pthread.rseq=0:glibc.malloc.arena_max=1"}
 
 // role prepares one process in namespaces of its own. The caller is the guest's user in them, so
 // the caller's files are the guest's. The process drops its capabilities once it has its root.

@@ -80,6 +80,7 @@ func Reexec() {
 		var root rootPlan
 		orExit(readPlan(&root))
 		orExit(root.build())
+		allowLibcLocks()
 		command = new(cmd.Gofer)
 	case os.Args[0] == self && len(os.Args) > 1 && os.Args[1] == "umount":
 		command = new(sentrycmd.Umount)
