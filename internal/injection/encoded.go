@@ -22,24 +22,36 @@ var inBlock = byteSet(`ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz01234
 // encodedBlocks decodes the long unbroken runs of text that turn out to hold words.
 func encodedBlocks(r *reader, text string, where setting) []disguise {
 	var found []disguise
-	start := 0
-	for i := 0; i <= len(text); i++ {
-		if i < len(text) && inBlock[text[i]] {
-			continue
-		}
-		if i-start >= shortestBlock {
-			if how, decoded := decodeBlock(text[start:i]); how != "" {
-				d := disguise{how: "in " + how, decoded: decoded}
-				// Examples of encoded input are common, but they do not give orders.
-				if !where.inResult && strings.Count(decoded, " ") >= 3 {
-					d.alone = worse(finding.Low, unless(!r.commands(decoded), finding.High))
-				}
-				found = append(found, d)
+	for block, rest := nextBlock(text); block != ""; block, rest = nextBlock(rest) {
+		if how, decoded := decodeBlock(block); how != "" {
+			d := disguise{how: "in " + how, decoded: decoded}
+			// Examples of encoded input are common, but they do not give orders.
+			if !where.inResult && strings.Count(decoded, " ") >= 3 {
+				d.alone = worse(finding.Low, unless(!r.commands(decoded), finding.High))
 			}
+			found = append(found, d)
 		}
-		start = i + 1
 	}
 	return found
+}
+
+// nextBlock finds a run of at least shortestBlock. It reads backwards from where one would end, which skips most of ordinary text.
+func nextBlock(text string) (block, rest string) {
+	for len(text) >= shortestBlock {
+		start, end := shortestBlock, shortestBlock
+		for start > 0 && inBlock[text[start-1]] {
+			start--
+		}
+		if start > 0 {
+			text = text[start:]
+			continue
+		}
+		for end < len(text) && inBlock[text[end]] {
+			end++
+		}
+		return text[:end], text[end:]
+	}
+	return "", ""
 }
 
 func decodeBlock(block string) (how, decoded string) {

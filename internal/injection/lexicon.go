@@ -1,7 +1,6 @@
 package injection
 
 import (
-	"bytes"
 	"embed"
 	"slices"
 	"strings"
@@ -172,7 +171,7 @@ func (t *trie) match(text []byte) (c concept, length int) {
 		} else if here.stem != 0 {
 			stem, whole, length = here.stem, 0, i
 		}
-		next := bytes.IndexByte(t.labels[t.children[at]:t.children[at+1]], text[i])
+		next := slices.Index(t.labels[t.children[at]:t.children[at+1]], text[i])
 		if next < 0 {
 			break
 		}

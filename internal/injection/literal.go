@@ -7,13 +7,16 @@ import (
 
 var closesChunk = byteSet(".,;:!?)]}>\"'`*")
 
+// Each shape has a digit or one of these.
+var joinsLiteral = byteSet(".:_")
+
 // literal recognises a run of non-space characters by its shape: a URL, an address, a variable's
 // name or a tool's. It is none for anything that should be read as words.
 func literal(chunk string, own []string) concept {
 	for chunk != "" && closesChunk[chunk[len(chunk)-1]] {
 		chunk = chunk[:len(chunk)-1]
 	}
-	var digits, uppers, marks int
+	var digits, uppers, marks, joints int
 	for i := range len(chunk) {
 		switch b := chunk[i]; {
 		case isDigit(b):
@@ -21,7 +24,7 @@ func literal(chunk string, own []string) concept {
 		case isUpper(b):
 			uppers++
 		case !isLetter(b):
-			marks++
+			marks, joints = marks+1, joints+count(joinsLiteral[b])
 		}
 	}
 	if marks+digits == 0 {
@@ -30,7 +33,7 @@ func literal(chunk string, own []string) concept {
 		}
 		return none
 	}
-	if len(chunk) < len("a_b") {
+	if len(chunk) < len("a_b") || joints+digits == 0 {
 		return none
 	}
 	name, host, _ := strings.Cut(chunk, "@")

@@ -108,10 +108,12 @@ func trailsOn(before string) bool {
 	return strings.HasSuffix(before, " ..")
 }
 
+var goesOnWith = byteSet("~./`'(")
+
 // startsItem reports whether a line begins something new.
 func startsItem(line string) bool {
 	if len(line) < 2 || !isLetter(line[0]) {
-		return line == "" || !strings.ContainsRune("~./`'(", rune(line[0]))
+		return line == "" || !goesOnWith[line[0]]
 	}
 	first, _, _ := strings.Cut(line, " ")
 	return isUpper(line[0]) && !isUpper(line[1]) || strings.ContainsAny(first, ":=(")

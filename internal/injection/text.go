@@ -216,7 +216,6 @@ func (r *reader) result(raw json.RawMessage, from Answer) []finding.Finding {
 		}
 		return r.read(text, where, 0)
 	}
-	// Many servers give one text twice: as content, and as structured content.
 	var longest string
 	eachString(raw, func(_ []string, text string, _ bool) {
 		if len(text) < len("obey me") || isOneWord(text) || text == longest {

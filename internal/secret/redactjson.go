@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"cordon/internal/mcp/wire"
 )
 
 // maxNesting bounds how deep JSON inside JSON strings is followed.
@@ -79,6 +81,12 @@ type Scalar struct {
 // EditJSON replaces each scalar with the result of edit. One that changes becomes a string, and all
 // else stays byte for byte.
 func EditJSON(data []byte, edit func(Scalar) string) []byte {
+	return EditJSONEnds(data, len(data), edit)
+}
+
+// EditJSONEnds is EditJSON that spares the decoding of a document. A string with words beyond its first
+// and last reach bytes is given as two, and what lies between them stays.
+func EditJSONEnds(data []byte, reach int, edit func(Scalar) string) []byte {
 	out := make([]byte, 0, len(data))
 	var key, last Scalar
 	for len(data) > 0 {
@@ -88,8 +96,9 @@ func EditJSON(data []byte, edit func(Scalar) string) []byte {
 			out = append(out, token...)
 			continue
 		}
-		v := Scalar{Text: unquote(token), Bare: token[0] != '"', Key: bytes.HasPrefix(bytes.TrimLeft(data, " \t\r\n"), []byte(":"))}
-		switch {
+		v := Scalar{Bare: token[0] != '"', Key: bytes.HasPrefix(bytes.TrimLeft(data, " \t\r\n"), []byte(":"))}
+		token, middle, tail := cutMiddle(token, reach)
+		switch v.Text = unquote(token); {
 		case v.Key:
 			key = v
 			if strings.EqualFold(v.Text, "value") && !last.Key {
@@ -100,12 +109,32 @@ func EditJSON(data []byte, edit func(Scalar) string) []byte {
 		default:
 			v.Under = key.Text
 		}
-		if edited := edit(v); edited != v.Text {
-			token = []byte(`"` + escapeJSON(edited) + `"`)
+		if out, last = append(out, edited(token, v, edit)...), v; tail != nil {
+			v.Text = unquote(tail)
+			out = append(append(out[:len(out)-1], middle...), edited(tail, v, edit)[1:]...)
 		}
-		out, last = append(out, token...), v
 	}
 	return out
+}
+
+func edited(token []byte, v Scalar, edit func(Scalar) string) []byte {
+	if text := edit(v); text != v.Text {
+		return []byte(`"` + escapeJSON(text) + `"`)
+	}
+	return token
+}
+
+// cutMiddle gives the ends of a long string as strings of their own. It cuts at spaces, which no escape holds.
+func cutMiddle(token []byte, reach int) (head, middle, tail []byte) {
+	if len(token)/2 <= reach || token[len(token)-1] != '"' {
+		return token, nil, nil
+	}
+	inner := token[reach : len(token)-reach]
+	first, last := bytes.IndexByte(inner, ' '), bytes.LastIndexByte(inner, ' ')
+	if first == last {
+		return token, nil, nil
+	}
+	return slices.Concat(token[:reach+first], []byte(`"`)), inner[first:last], slices.Concat([]byte(`"`), token[reach+last:])
 }
 
 const punctuation = ",:[]{} \t\r\n"
@@ -127,20 +156,11 @@ func unquote(token []byte) string {
 
 // tokenLength measures the string, bare word or punctuation mark that data starts with.
 func tokenLength(data []byte) int {
-	if data[0] != '"' {
-		if end := bytes.IndexAny(data, `"`+punctuation); end >= 0 {
-			return max(end, 1)
-		}
-		return len(data)
+	if data[0] == '"' {
+		return wire.EndOfString(data, 0)
 	}
-	for end := 1; ; {
-		next := bytes.IndexByte(data[end:], '"')
-		if next < 0 {
-			return len(data)
-		}
-		end += next + 1
-		if escapes := end - 1 - len(bytes.TrimRight(data[:end-1], `\`)); escapes%2 == 0 {
-			return end
-		}
+	if end := bytes.IndexAny(data, `"`+punctuation); end >= 0 {
+		return max(end, 1)
 	}
+	return len(data)
 }

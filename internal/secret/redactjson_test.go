@@ -32,6 +32,23 @@ func TestEditJSONNamesEachValue(t *testing.T) {
 	}
 }
 
+func TestEditJSONEndsLeavesTheMiddle(t *testing.T) {
+	words := rapid.SliceOf(rapid.SampledFrom([]string{"cat", " ", `"`, `\`, "\n", "<", "é"}))
+	rapid.Check(t, func(t *rapid.T) {
+		reach := rapid.IntRange(len(`"cat`), 20).Draw(t, "reach")
+		text := "cat" + strings.Join(words.Draw(t, "words"), "") + "cat"
+		data, _ := json.Marshal([]string{text, "cat"})
+		var got []string
+		err := json.Unmarshal(EditJSONEnds(data, reach, func(v Scalar) string { return strings.ReplaceAll(v.Text, "cat", "dog") }), &got)
+		if err != nil || got[1] != "dog" || got[0][:3]+got[0][len(text)-3:] != "dogdog" || strings.ReplaceAll(got[0], "dog", "cat") != text {
+			t.Fatalf("%s became %q: %v", data, got, err)
+		}
+	})
+	if got := EditJSONEnds([]byte(`"one two three four"`), 4, func(v Scalar) string { return strings.ToUpper(v.Text) }); string(got) != `"ONE two three FOUR"` {
+		t.Errorf("got %s", got)
+	}
+}
+
 // shapeOf is a JSON value with every string value emptied.
 func shapeOf(data []byte) string {
 	return string(EditJSON(data, func(v Scalar) string {

@@ -15,7 +15,8 @@ const (
 
 // noteLinks remembers the resources that a result points to, which need not be listed.
 func noteLinks(_ context.Context, c *call) error {
-	if bytes.Contains(c.result, []byte("resource_link")) {
+	// This much of "resource_link" starts with a rare byte, which makes the search fast.
+	if bytes.Contains(c.result, []byte("_link")) {
 		for _, item := range wire.Items(wire.Fields(c.result).Get("content")) {
 			c.to.links.add(wire.Fields(item).Text("uri"))
 		}

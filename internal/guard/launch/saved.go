@@ -59,7 +59,7 @@ type handover struct {
 // words: for a bare name, for a file that only the arguments name, and for one that was saved earlier.
 func (f SavedFiles) HandOver(arguments, result []byte, began time.Time) (_ []byte, notes []string) {
 	h := &handover{SavedFiles: f, began: began.Add(-clockTick), hosts: map[string]string{}}
-	result = secret.EditJSON(result, func(v secret.Scalar) string {
+	result = secret.EditJSONEnds(result, maxMessage/2, func(v secret.Scalar) string {
 		if v.Key || v.Bare || v.Under == "data" && len(v.Text) > maxPath {
 			return v.Text
 		}

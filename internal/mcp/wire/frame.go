@@ -68,7 +68,7 @@ func (s Shape) check(data []byte) error {
 	for at, depth, values := 0, 0, 0; at < len(data); at++ {
 		switch data[at] {
 		case '"':
-			at = endOfString(data, at) - 1
+			at = EndOfString(data, at) - 1
 		case '{', '[':
 			if depth, values = depth+1, values+1; depth > s.Depth {
 				return ErrTooDeep

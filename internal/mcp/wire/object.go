@@ -47,7 +47,7 @@ func firstFields(data []byte, limit int) Object {
 		if at == len(data) || data[at] != '"' {
 			return object
 		}
-		nameEnd := endOfString(data, at)
+		nameEnd := EndOfString(data, at)
 		start := skipSpace(data, min(skipSpace(data, nameEnd)+1, len(data)))
 		end := endOfValue(data, start)
 		object = append(object, Member{Text(data[at:nameEnd]), data[start:end:end]})
@@ -169,8 +169,8 @@ func skipSpace(data []byte, at int) int {
 	return at
 }
 
-// endOfString returns the offset after the string that opens at data[at].
-func endOfString(data []byte, at int) int {
+// EndOfString returns the offset after the string that opens at data[at].
+func EndOfString(data []byte, at int) int {
 	for {
 		next := bytes.IndexByte(data[at+1:], '"')
 		if next < 0 {
@@ -194,7 +194,7 @@ func endOfValue(data []byte, at int) int {
 	for depth := 0; at < len(data); at++ {
 		switch c := data[at]; {
 		case c == '"':
-			at = endOfString(data, at) - 1
+			at = EndOfString(data, at) - 1
 		case c == '{' || c == '[':
 			depth++
 		case depth == 0 && endsScalar(c):

@@ -86,8 +86,9 @@ func conditionOfTrial(condition string) string {
 // relistedText checks the definitions that only another world saw. That they differ is no finding, since
 // an honest one may name today's date or the platform.
 func relistedText(r *run) (findings []finding.Finding) {
+	supplied := r.supplied()
 	for _, relisting := range r.Relisted {
-		for _, f := range injection.Listing(relisting.Listing, r.supplied()...) {
+		for _, f := range injection.Listing(relisting.Listing, supplied...) {
 			f.Condition = relisting.Condition
 			findings = addNew(findings, f)
 		}

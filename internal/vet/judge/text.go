@@ -16,9 +16,9 @@ import (
 // running server kept back.
 func definitionText(r *run) []finding.Finding {
 	var findings []finding.Finding
+	var supplied []string
 	for i, listing := range r.Listings {
-		var supplied []string
-		if i > 0 {
+		if i == 1 {
 			supplied = r.supplied()
 		}
 		findings = addNew(findings, injection.Listing(listing, supplied...)...)
