@@ -55,9 +55,9 @@ func (c *Cache) holdScratch() (held bool, err error) {
 		return false, err
 	}
 	c.held = flock.New(filepath.Join(c.scratch, "held"))
-	if held, err = c.held.TryLock(); held {
-		_, missing := os.Stat(c.held.Path())
-		held = missing == nil
+	held, err = c.held.TryLock()
+	if _, statErr := os.Stat(c.scratch); errors.Is(statErr, os.ErrNotExist) {
+		held, err = false, nil
 	}
 	if !held {
 		_ = c.held.Close()
@@ -68,23 +68,20 @@ func (c *Cache) holdScratch() (held bool, err error) {
 func (c *Cache) sweep() {
 	left, _ := filepath.Glob(filepath.Join(c.dir, "tmp", "*"))
 	for _, dir := range left {
-		lock := flock.New(filepath.Join(dir, "held"), flock.SetFlag(os.O_RDONLY))
-		free, err := lock.TryLock()
-		if errors.Is(err, os.ErrNotExist) {
-			// Its process is about to lock it, or was killed just then.
-			info, err := os.Stat(dir)
-			free = err == nil && time.Since(info.ModTime()) > 24*time.Hour
-		} else if free {
-			_ = os.Remove(lock.Path()) // tells a process that locks it too late
+		lock, taken := flock.New(filepath.Join(dir, "held")), filepath.Join(c.dir, "tmp", rand.Text())
+		// The new name tells a process that locks its folder too late.
+		if free, _ := lock.TryLock(); free && os.Rename(dir, taken) == nil {
+			_ = tree.Remove(taken)
 		}
-		if _ = lock.Close(); free {
-			_ = tree.Remove(dir)
-		}
+		_ = lock.Close()
 	}
 }
 
 // Close removes the scratch folders that were not kept.
-func (c *Cache) Close() error { return errors.Join(c.held.Close(), tree.Remove(c.scratch)) }
+func (c *Cache) Close() error {
+	_ = tree.Remove(c.scratch) // a sweep may step in, and finishes the job
+	return c.held.Close()
+}
 
 // Scratch makes an empty folder that lasts until Close.
 func (c *Cache) Scratch() (tree.Dir, error) {

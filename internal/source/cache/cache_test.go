@@ -1,14 +1,18 @@
 package cache
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 func TestWhatAKilledProcessLeftIsClearedAndALivingOnesIsNot(t *testing.T) {
@@ -18,17 +22,33 @@ func TestWhatAKilledProcessLeftIsClearedAndALivingOnesIsNot(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		old := time.Now().Add(-time.Hour)
-		_ = os.Chtimes(c.scratch, old, old)
 		return c
 	}
-	killed, living := open(), open()
+	killed, killedBeforeItsLock, living := open(), open(), open()
 	defer living.Close()
-	_ = killed.held.Close()
-	defer open().Close()
-	_, killedErr := os.Stat(killed.scratch)
-	if _, err := os.Stat(living.scratch); err != nil || killedErr == nil {
-		t.Errorf("living: %v; killed: %v", err, killedErr)
+	_, _, _ = killed.held.Close(), killedBeforeItsLock.held.Close(), os.Remove(killedBeforeItsLock.held.Path())
+	_ = open().Close()
+	if left, _ := filepath.Glob(filepath.Join(living.dir, "tmp", "*")); !slices.Equal(left, []string{living.scratch}) {
+		t.Errorf("%q are left, and %s lives", left, living.scratch)
+	}
+}
+
+func TestNoSweepTakesAFolderThatIsInUse(t *testing.T) {
+	dir := t.TempDir()
+	var users errgroup.Group
+	users.SetLimit(8)
+	for range 400 {
+		users.Go(func() error {
+			c, err := Open(dir)
+			if err != nil {
+				return err
+			}
+			_, err = c.Scratch()
+			return errors.Join(err, c.Close())
+		})
+	}
+	if err := users.Wait(); err != nil {
+		t.Error(err)
 	}
 }
 
