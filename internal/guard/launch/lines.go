@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"io"
 	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"cordon/internal/safetext"
 	"cordon/internal/secret"
@@ -12,17 +15,25 @@ import (
 const (
 	maxLine   = 2000
 	tailLines = 12
+	// Past its burst, error output is read at this many bytes a second, so that a flood of it cannot keep the gateway busy.
+	floodRate, floodBurst = 2 << 20, 8 << 20
 )
 
 // lines redacts a server's error output as a stream, then hands it on line by line and keeps the end.
 type lines struct {
 	io.WriteCloser
 	split *splitter
+	pace  *rate.Limiter
 }
 
 func newLines(redactor *secret.Redactor, emit func(string)) *lines {
 	split := &splitter{emit: emit}
-	return &lines{redactor.Writer(split), split}
+	return &lines{redactor.Writer(split), split, rate.NewLimiter(floodRate, floodBurst)}
+}
+
+func (l *lines) Write(p []byte) (int, error) {
+	time.Sleep(l.pace.ReserveN(time.Now(), min(len(p), floodBurst)).Delay())
+	return l.WriteCloser.Write(p)
 }
 
 // finish returns the last lines, once nothing more is written.
