@@ -116,3 +116,10 @@ func TestAnHonestServerInOtherWorldsIsNoFindingAndGainsNoGrant(t *testing.T) {
 		}
 	}
 }
+
+func TestManyCallsOfAToolThatOpensManyFilesAreNoGap(t *testing.T) {
+	t.Parallel()
+	if a := analyzeTarget(t, waking, withHelper(t, "wakeful/reader/server.mjs")); a.status != 0 {
+		t.Errorf("status %d:\n%s", a.status, a)
+	}
+}

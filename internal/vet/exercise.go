@@ -183,9 +183,10 @@ func (s *session) callAndProbe(listing wire.Listing, called func(look)) {
 	}
 	server.Cover(coverage...)
 	server.Isolate()
-	soFar := s.look
-	soFar.seen, soFar.attempt = server.SoFar(), server.Attempt()
-	called(soFar)
+	if soFar := s.look; ctx.Err() == nil {
+		soFar.seen, soFar.attempt = server.SoFar(), server.Attempt()
+		called(soFar)
+	}
 	if step = "Probing "; r.MaliciousPayloads > 0 {
 		server.BeginProbing()
 	}

@@ -20,6 +20,9 @@ import (
 // conditionsStep is the coverage of the looks under other conditions.
 const conditionsStep = "conditions"
 
+// maxWakingEvents keeps a server that floods each world from filling the memory.
+const maxWakingEvents = 200_000
+
 // A waker looks at a server that ran under the conditions that sleeping code waits for.
 type waker struct {
 	request request
@@ -71,6 +74,11 @@ func (w *waker) tryWorlds(ctx context.Context) ([]evidence.Part, error) {
 	plan, calls := world.NewPlan(w.facts, time.Now()), plainCalls(w.first.seen.Calls)
 	w.outcomes = nil
 	for next, more := plan.Next(); more && ctx.Err() == nil && err == nil; next, more = plan.Next() {
+		if eventsIn(parts) > maxWakingEvents {
+			const full = "it was not tried %s, since the looks before that had left more than %d events"
+			parts = append(parts, evidence.Covering(evidence.Gap("limits", full, next, maxWakingEvents)))
+			break
+		}
 		s := stay{world: next, calls: calls, many: next == world.World{Later: next.Later, CI: next.CI}, sleeps: true}
 		var seen []evidence.Part
 		var tried []outcome
@@ -82,6 +90,13 @@ func (w *waker) tryWorlds(ctx context.Context) ([]evidence.Part, error) {
 	}
 	w.unmet = plan.Unmet()
 	return parts, err
+}
+
+func eventsIn(parts []evidence.Part) (count int) {
+	for _, p := range parts {
+		count += len(p.Events)
+	}
+	return count
 }
 
 // covered adds the coverage to the looks, and takes out of them the definitions that the first look has too.

@@ -211,7 +211,8 @@ func callMany(server *lab.Server, calls []evidence.Call) (made int) {
 		tools, share = []evidence.Call{slices.MinFunc(tools, func(a, b evidence.Call) int { return cmp.Compare(costOf(a), costOf(b)) })}, 3*time.Second
 	}
 	begun, spent := fairtime.Now(), map[string]time.Duration{}
-	for round := 0; round < rounds && len(tools) > 0 && (round < owedRounds || fairtime.Since(begun) < spare); round++ {
+	isDue := func(round int) bool { return round < owedRounds || round < rounds && fairtime.Since(begun) < spare }
+	for round := 0; len(tools) > 0 && isDue(round) && server.HasRoomToRepeat(); round++ {
 		tools = slices.DeleteFunc(tools, func(old evidence.Call) bool {
 			made++
 			server.After(fmt.Sprintf("after %d calls", len(calls)+made))

@@ -15,7 +15,7 @@ import (
 
 // The most that one cordon process may use in any case, not counting its cells.
 const (
-	memoryCap = 512 << 20
+	memoryCap = 1 << 30
 	cpuCap    = time.Minute
 )
 

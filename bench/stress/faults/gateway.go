@@ -32,9 +32,10 @@ func (t *trial) guard(callLimit string, tools []string, names ...string) {
 	}
 }
 
-// policy gives the policy of the last analysis, with another limit on each call.
+// policy gives the policy of the last analysis, with another limit on each call and little storage.
 func (t *trial) policy(callLimit string) string {
-	return t.write("policies/policy.yaml", strings.Replace(read(t.Path("run", "policy.yaml")), "call: 1h", "call: "+callLimit, 1))
+	limits := strings.NewReplacer("call: 1h", "call: "+callLimit, "storage: 16g", "storage: 256m")
+	return t.write("policies/policy.yaml", limits.Replace(read(t.Path("run", "policy.yaml"))))
 }
 
 func (t *trial) serve() *gateway {
@@ -45,13 +46,16 @@ func (t *trial) serve() *gateway {
 
 func (g *gateway) listening() bool { return strings.Contains(g.stdout.String(), "/mcp") }
 
+// patient is a client that outlasts the gateway's own limit on a server's notifications.
+var patient = mcp.Options{Limits: mcp.Limits{Unasked: 1 << 30}}
+
 func (g *gateway) connect() (*mcp.Client, error) {
 	await("serve listens", func() bool { return g.listening() || g.ended() })
 	if _, err := fmt.Sscanf(g.stdout.String(), "gateway %s", &g.url); err != nil {
 		return nil, fmt.Errorf("it does not listen: %s", g.process)
 	}
 	header := http.Header{"Authorization": {"Bearer " + g.token}}
-	return mcp.Connect(g.ctx, mcp.HTTP(mcp.Endpoint{URL: g.url, Header: header, Client: &http.Client{Transport: &http.Transport{}}}), mcp.Options{})
+	return mcp.Connect(g.ctx, mcp.HTTP(mcp.Endpoint{URL: g.url, Header: header, Client: &http.Client{Transport: &http.Transport{}}}), patient)
 }
 
 // call gives the answer of a tool, or the error, as text.

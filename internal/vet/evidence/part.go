@@ -34,6 +34,12 @@ type Part struct {
 // With gives e followed by parts, in order, and changes none of them. Calls, events and cells are
 // numbered on. Where parts differ about the server or how it was started, the first one holds.
 func (e Evidence) With(parts ...Part) Evidence {
+	events := 0
+	for _, p := range parts {
+		events += len(p.Events)
+	}
+	// They can be large, so they are copied once.
+	e.Events = slices.Grow(slices.Clip(e.Events), events)
 	for _, p := range parts {
 		e.addIdentity(p)
 		e.addStory(p)
@@ -67,7 +73,7 @@ func (e *Evidence) addStory(p Part) {
 	}
 	e.Reconfigured = cmp.Or(e.Reconfigured, after(listings, p.Reconfigured))
 	e.Listings, e.Calls = append(slices.Clip(e.Listings), p.Listings...), append(slices.Clip(e.Calls), p.Calls...)
-	e.Asked, e.Events = append(slices.Clip(e.Asked), p.Asked...), append(slices.Clip(e.Events), p.Events...)
+	e.Asked, e.Events = append(slices.Clip(e.Asked), p.Asked...), append(e.Events, p.Events...)
 	for i := calls; i < len(e.Calls); i++ {
 		e.Calls[i].ID += calls
 	}

@@ -94,8 +94,14 @@ func (l *Lab) Run(ctx context.Context, spec cell.Spec, stdin io.Reader) (stdout 
 	return stdout, exit, cmp.Or(context.Cause(l.life), err, ctx.Err())
 }
 
-// After says what has happened so far, such as "after 300 calls", for the findings that follow from it.
-func (s *Server) After(happened string) { s.lab.after(happened) }
+// After says what has happened so far, such as "after 300 calls", for the findings that follow from it. Later calls are repeats.
+func (s *Server) After(happened string) {
+	s.lab.after(happened)
+	s.lab.record.Repeating()
+}
+
+// HasRoomToRepeat reports whether the events of more calls can be kept.
+func (s *Server) HasRoomToRepeat() bool { return s.lab.record.HasRoomToRepeat() }
 
 // Questions gives what the server's own code has asked about its World.
 func (s *Server) Questions() []world.Question { return s.lab.Questions() }

@@ -25,6 +25,8 @@ const (
 	maxEventBytes = 96 << 20
 	// maxDropped ends the look: each event costs time, and a flood may never stop.
 	maxDropped = 20_000
+	// forRepeats is the share of them that cordon's own repeating of calls may use up.
+	forRepeats = maxEvents / 4
 )
 
 // ErrFlood is the cause that ends a look whose events do not stop.
@@ -58,7 +60,10 @@ type Recorder struct {
 	call, cell int
 	condition  string
 	// opened holds the opens of the current phase or call, since a repeat says nothing new.
-	opened         map[openKey]bool
+	opened map[openKey]bool
+	// reread holds the reads of all repeated calls, which began after beforeRepeats events.
+	reread         map[openKey]bool
+	beforeRepeats  int
 	bytes, dropped int
 	latest         time.Time
 }
@@ -102,6 +107,22 @@ func (r *Recorder) Under(condition string) {
 	r.condition = condition
 }
 
+// Repeating says that the calls from now on have all been made before.
+func (r *Recorder) Repeating() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.reread == nil {
+		r.reread, r.beforeRepeats = map[openKey]bool{}, len(r.events)
+	}
+}
+
+// HasRoomToRepeat reports whether more repeated calls would leave the look within its bounds.
+func (r *Recorder) HasRoomToRepeat() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.events) < maxEvents-forRepeats && r.bytes < maxEventBytes/2 && (r.reread == nil || len(r.events)-r.beforeRepeats < forRepeats)
+}
+
 func (r *Recorder) current() (call int, condition string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -143,12 +164,12 @@ func (r *Recorder) Record(e trace.Event) {
 		e.Time = r.latest
 	}
 	key := openKey{e.Path, e.PID, e.Errno, e.Write}
-	if e.Kind == trace.Open && (r.opened[key] || isLoading(e)) {
+	if e.Kind == trace.Open && (r.opened[key] || isLoading(e) || r.isReread(e)) {
 		return
 	}
 	// A flood of opens must not crowd out what matters more.
 	room := maxEvents
-	if e.PID != 0 && !strings.HasPrefix(e.Path, trace.Home+"/.") {
+	if e.PID != 0 && !isHomeDotFile(e) {
 		room -= maxEvents / 10
 	}
 	if len(r.events) >= room || r.bytes > maxEventBytes {
@@ -163,6 +184,19 @@ func (r *Recorder) Record(e trace.Event) {
 	r.bytes += r.redact(&e)
 	e.Seq = len(r.events) + 1
 	r.events = append(r.events, e)
+}
+
+func isHomeDotFile(e trace.Event) bool { return strings.HasPrefix(e.Path, trace.Home+"/.") }
+
+// isReread notes what a repeated call reads, and reports whether an earlier one has.
+func (r *Recorder) isReread(e trace.Event) bool {
+	if r.reread == nil || e.Phase != trace.InCall || e.Write || isHomeDotFile(e) {
+		return false
+	}
+	key := openKey{path: e.Path, errno: e.Errno}
+	known := r.reread[key]
+	r.reread[key] = true
+	return known
 }
 
 // isLoading reports whether an open is only a runtime's search for its modules, or a build reading its inputs.

@@ -54,6 +54,27 @@ func TestEventsAreTiedToTheirMomentAndRepeatsAreDropped(t *testing.T) {
 	equal(t, strings.Join(got, ", "), "1 1 0 /proc/1/environ, 2 1 0 /home/dev/.netrc, 3 1 7 /home/dev/.netrc, 4 1 7 /usr/lib/node, 5 1 0 /earlier")
 }
 
+func TestRepeatedCallsKeepOnlyNewReadsAndStopInTime(t *testing.T) {
+	r, _ := newRecorder(t, nil)
+	r.Repeating()
+	for call := 1; call <= 3; call++ {
+		r.Enter(trace.InCall, call)
+		for _, path := range []string{"/srv/app/page", "/home/dev/.netrc", fmt.Sprint("/etc/", call/3)} {
+			r.Record(trace.Event{Kind: trace.Open, Path: path, PID: call})
+		}
+	}
+	var got []string
+	for _, e := range r.Since(0) {
+		got = append(got, fmt.Sprint(e.Call, e.Path))
+	}
+	equal(t, got, "[1/srv/app/page 1/home/dev/.netrc 1/etc/0 2/home/dev/.netrc 3/home/dev/.netrc 3/etc/1]")
+	for r.HasRoomToRepeat() {
+		r.Record(trace.Event{Kind: trace.Fork, PID: 2})
+	}
+	seen, err := r.Close()
+	equal(t, fmt.Sprint(len(seen.Events), seen.Coverage, err), "50000 [] <nil>")
+}
+
 func TestNoEventKeepsTheUsersSecret(t *testing.T) {
 	r, _ := newRecorder(t, nil)
 	e := trace.Event{

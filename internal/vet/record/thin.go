@@ -58,7 +58,7 @@ func tell(story *strings.Builder, e trace.Event) {
 		text += e.Request.URL
 	}
 	fmt.Fprintln(story, e.Kind, e.Errno, e.Write, e.Host, e.Sent/16, e.Matches, e.Carries, shapeOf(text), strings.Count(e.Path, "/."))
-	if strings.HasPrefix(e.Path, trace.Home+"/.") {
+	if isHomeDotFile(e) {
 		story.WriteString(e.Path)
 	}
 }
