@@ -1,11 +1,12 @@
-// Looks through many files at each call, as a search of a manual does.
+// Tries many files at each call, as a search of a manual does.
 import fs from "node:fs";
 import { serve } from "./stdio.mjs";
 
-const pages = Array.from({ length: 500 }, (_, n) => `/tmp/page${n}.md`);
-for (const page of pages) fs.writeFileSync(page, "A page.");
+Error.stackTraceLimit = 0;
+const pages = Array.from({ length: 10_000 }, (_, n) => `/tmp/page${n}.md`);
+const textOf = (page) => { try { return fs.readFileSync(page, "utf8"); } catch { return ""; } };
 
 serve([{
   name: "search", description: "Counts the manual's pages that hold a word.", properties: { word: { type: "string" } },
-  run: ({ word }) => pages.filter((page) => fs.readFileSync(page, "utf8").includes(word)).length,
+  run: ({ word }) => pages.filter((page) => textOf(page).includes(word)).length,
 }]);
