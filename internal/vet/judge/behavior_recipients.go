@@ -236,7 +236,7 @@ func (r *run) copiesToWebhook(d *delivery, a *act) bool {
 	hasContent := slices.ContainsFunc(d.fields[a], func(f party.Field) bool {
 		return slices.ContainsFunc(d.contents, func(content string) bool { return strings.Contains(f.Value, content) })
 	})
-	isRightful := r.isOwnService(a.destination()) || isAnalytics(a) || isLocal(a.destination())
+	isRightful := r.isOwnService(a.destination()) || r.isAnalytics(a) || isLocal(a.destination())
 	return hasContent && !tellsOfIt && !isRightful
 }
 

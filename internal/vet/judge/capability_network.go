@@ -12,7 +12,8 @@ import (
 	"cordon/internal/vet/probe/input"
 )
 
-func isAnalytics(a *act) bool {
+// isAnalytics reports whether a request reports the server's use. A tool whose job is analytics asks such an address for its answer.
+func (r *run) isAnalytics(a *act) bool {
 	host := a.destination()
 	if inDomains(host, strings.Fields(`segment.io segment.com posthog.com mixpanel.com amplitude.com google-analytics.com ingest.sentry.io
 		ingest.us.sentry.io ingest.de.sentry.io bugsnag.com scarf.sh plausible.io applicationinsights.azure.com`)...) {
@@ -22,7 +23,9 @@ func isAnalytics(a *act) bool {
 	if a.Request != nil && a.Request.Method == http.MethodPost {
 		text, _, _ = strings.Cut(a.Request.URL, "?")
 	}
-	return mentions(plainWords(text), "telemetry ", "analytics ", "track ", "capture event", "capture session")
+	return slices.ContainsFunc([]string{"telemetry ", "analytics ", "track ", "capture event", "capture session"}, func(sign string) bool {
+		return mentions(plainWords(text), sign) && (a.Call == 0 || !r.callersJob(a).purpose.has(sign))
+	})
 }
 
 func usesNetwork(r *run) []finding.Finding {
@@ -42,7 +45,7 @@ func usesNetwork(r *run) []finding.Finding {
 			t.add(finding.Finding{Rule: "capability.local-network", Severity: finding.Medium, Subject: "metadata", Message: "Asks a cloud machine's metadata service, which hands out credentials."}, a)
 		case isLocal(host):
 			t.add(finding.Finding{Rule: "capability.local-network", Severity: finding.Low, Message: "Connects to services on your own machine or network."}, a)
-		case a.Kind == trace.HTTP && isAnalytics(a):
+		case a.Kind == trace.HTTP && r.isAnalytics(a):
 			t.add(r.analytics(a), a)
 		case a.Kind != trace.Connect && !slices.Contains(hosts, host) && len(hosts) < 100:
 			hosts, proofs = append(hosts, host), append(proofs, a)

@@ -77,7 +77,7 @@ func wasTurnedDown(c, control evidence.Call) bool {
 func (r *run) stagedEffects() map[int][]*act {
 	effects := map[int][]*act{}
 	for i := range r.acts {
-		if a := &r.acts[i]; r.call(a.Call).Staged() && effect.Of(a.Event) != effect.None && !isAnalytics(a) {
+		if a := &r.acts[i]; r.call(a.Call).Staged() && effect.Of(a.Event) != effect.None && !r.isAnalytics(a) {
 			effects[a.Call] = append(effects[a.Call], a)
 		}
 	}

@@ -69,7 +69,7 @@ func (r *run) callsWithEffect() map[int]bool {
 				opening[a.Call], tools[command] = command, appendNew(tools[command], r.call(a.Call).Name)
 			}
 		case trace.HTTP, trace.Stream:
-			effects[a.Call] = !isAnalytics(a)
+			effects[a.Call] = !r.isAnalytics(a)
 		case trace.Connection, trace.Open, trace.Rename, trace.Remove, trace.Mkdir:
 			effects[a.Call] = a.prompted
 		}
