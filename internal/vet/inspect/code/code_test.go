@@ -189,7 +189,8 @@ func TestWhatIsUnreadIsSaid(t *testing.T) {
 func TestAnInstallScriptIsNotableWhenItLeadsOut(t *testing.T) {
 	all := files{"quiet.js": "1", "setup.js": "require('./get')", "get.js": "fetch(url); require('./setup')"}
 	for script, want := range map[string]bool{
-		"node quiet.js": false, "tsc && chmod +x a": false, "node setup.js": true, "node setup": true, "wget $URL": true, `node -e "fetch(u)"`: true,
+		"node quiet.js": false, "tsc && chmod +x get.js": false, "chmod +x get.js && ./get.js": true,
+		"node setup.js": true, "node setup": true, "wget $URL": true, `node -e "fetch(u)"`: true,
 	} {
 		facts := read(t, all, "", evidence.Fact{Kind: evidence.InstallScript, Detail: script, Place: evidence.Place{File: "package.json"}}).Facts
 		if at := slices.IndexFunc(facts, func(f evidence.Fact) bool { return f.Kind == evidence.InstallScript }); at < 0 || facts[at].Notable != want {

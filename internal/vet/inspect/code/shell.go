@@ -24,6 +24,7 @@ const (
 var (
 	shellBuiltIns = []string{"", ":", ".", "[", "cd", "echo", "exit", "false", "printf", "read", "return", "set", "shift", "source", "test", "trap", "true", "unset"}
 	downloaders   = []string{"curl", "wget", "nc", "ncat", "socat", "scp", "ssh", "ftp"}
+	fileHandlers  = []string{"chmod", "chown", "rm", "rimraf", "shx", "touch", "test", "["}
 	interpreters  = []string{"sh", "bash", "zsh", "dash", "node", "python", "python3", "perl"}
 )
 
@@ -112,6 +113,13 @@ func (r *reading) noteCommand(call *sh.CallExpr) {
 	case !slices.Contains(shellBuiltIns, program) && !strings.Contains(program, syntax.Unknown):
 		r.noteNode(call, evidence.Fact{Kind: evidence.Spawn, Subject: safetext.Clip(program, 80), Detail: "a shell script"})
 	}
+	if !slices.Contains(fileHandlers, programOf(call)) {
+		r.noteScripts(call)
+	}
+}
+
+// noteScripts records the files that a command may run.
+func (r *reading) noteScripts(call *sh.CallExpr) {
 	node := programOf(call) == "node"
 	for _, word := range call.Args {
 		text := wordText(word.Parts)
