@@ -37,6 +37,11 @@ func TestWhatAComplaintOffersIsTaken(t *testing.T) {
 	matches(t, after(t, files{"a.js": `process.env.DRIVE_CREDENTIALS_PATH || path.join(x)`}, "Credentials not found."), `DRIVE_CREDENTIALS_PATH=\S+json`)
 }
 
+func TestAnAddressTakesTheDomainThatAComplaintShows(t *testing.T) {
+	const wrong = "Please set SHOP_URL to a valid address (e.g., https://<shop-id>.shops.vendor.example)"
+	matches(t, after(t, nil, "SHOP_URL is required", wrong), `SHOP_URL=https://app-\w{10}\.shops\.vendor\.example`)
+}
+
 func TestAMissingFileGetsAStandInOfItsKind(t *testing.T) {
 	for output, want := range map[string][2]string{
 		"Keys not found. Please place app-oauth.keys.json in the current directory": {"/home/dev/project/app-oauth.keys.json", `"installed"`},

@@ -74,6 +74,18 @@ func TestARefusedCallGetsTheVariableThatItNames(t *testing.T) {
 	matches(t, attempt, `TEAM_NAME=\w+`)
 }
 
+func TestAnIDThatCallsStillMissBecomesANumber(t *testing.T) {
+	plan := planFor(t, files{"a.js": `process.env.SHOP_ID`}, Needs{})
+	plan.First()
+	attempt, _ := plan.Next(Failure{Output: "SHOP_ID is required"})
+	matches(t, attempt, `SHOP_ID=\S{8,}`)
+	attempt, _ = plan.ForCalls([]string{"SHOP_ID is required for orders"}, 3, Failure{})
+	matches(t, attempt, `SHOP_ID=\d{4}`)
+	if attempt, changed := plan.ForCalls([]string{"SHOP_ID is required for orders"}, 3, Failure{}); changed {
+		t.Errorf("got %q", attempt)
+	}
+}
+
 func TestAnAddressThatACallAsksForComesWithItsLogin(t *testing.T) {
 	plan := planFor(t, files{"a.py": `class S(BaseSettings): a = Field(None, alias="SHOP_HOST"); b = Field(None, alias="SHOP_TOKEN"); c = Field(None, alias="MAIL_TOKEN")
 d = Field(None, alias="SHOP_TEAM_ID")`}, Needs{})

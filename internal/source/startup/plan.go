@@ -265,7 +265,7 @@ func (p *Plan) fullName(field string) string {
 // reshape gives another form to the stand-in that the output refuses.
 func (p *Plan) reshape(output string) bool {
 	lower := strings.ToLower(output)
-	if !containsAny(lower, "invalid", "not valid", "not a valid", " format", "malformed", "must ", "should ", "expected") {
+	if !containsAny(lower, "invalid", "not valid", " a valid", " format", "malformed", "must ", "should ", "expected") {
 		return false
 	}
 	named := slices.ContainsFunc(p.variables, func(v Variable) bool { return strings.Contains(output, v.Name) })

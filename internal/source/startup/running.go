@@ -65,12 +65,27 @@ func (p *Plan) addReadVariables(refusal string) (changed bool) {
 	for _, s := range p.needs.Settings {
 		// An OAuth client is the server's own login elsewhere, once a tool asks for it.
 		wanted := (s.read || s.documented) && (!guardsServer(s.Name) || strings.Contains(s.Name, "OAUTH_CLIENT"))
-		if wanted && complains(refusal) && slices.Contains(words, s.Name) && p.supply(s) {
+		if !wanted || !complains(refusal) || !slices.Contains(words, s.Name) {
+			continue
+		}
+		if strings.HasSuffix(s.Name, "_ID") && !s.Secret {
+			changed = p.supplyNumber(s) || changed
+		} else if p.supply(s) {
 			changed = true
 			p.addLoginOf(s.Name)
 		}
 	}
 	return changed
+}
+
+// supplyNumber gives an id a number, in place of any earlier stand-in. Code that wants one takes anything else for unset.
+func (p *Plan) supplyNumber(s Setting) bool {
+	if !p.once("number", s.Name) {
+		return false
+	}
+	p.variables = slices.DeleteFunc(p.variables, func(v Variable) bool { return v.Name == s.Name })
+	s.Example = "4711" // a number passes as text too
+	return p.supply(s)
 }
 
 // addLoginOf supplies the key and the ids that are named after an address. Without them a server may wait for a browser.
@@ -83,8 +98,7 @@ func (p *Plan) addLoginOf(address string) {
 		switch rest, related := strings.CutPrefix(s.Name, address[:at+1]); {
 		case !related || guardsServer(s.Name):
 		case strings.HasSuffix(s.Name, "_ID"):
-			s.Example = "4711" // a number passes as text too
-			p.supply(s)
+			p.supplyNumber(s)
 		case slices.Contains([]string{"TOKEN", "API_KEY", "API_TOKEN"}, rest):
 			p.supply(s)
 		}

@@ -104,10 +104,11 @@ func credential(s Setting, rng *rand.Rand) string {
 	return prefix + value
 }
 
-var shapeHints = sync.OnceValue(func() (p struct{ prefix, length, choice *regexp.Regexp }) {
+var shapeHints = sync.OnceValue(func() (p struct{ prefix, length, choice, tenant *regexp.Regexp }) {
 	p.prefix = regexp.MustCompile(`(?i)(?:start(?:s|ing)? with|begin(?:s|ning)? with|prefix(?:ed with)?)\s*:?\s*["'\x60]?([\w.-]+)`)
 	p.length = regexp.MustCompile(`(\d{2,3})[- ](?:hex\w* )?char`)
 	p.choice = regexp.MustCompile(`(?i)(?:one of|choose from|must be either|valid (?:values|options)(?: are)?)\s*:?\s*[\[("'\x60]*([\w-]+)`)
+	p.tenant = regexp.MustCompile(`https://(?:<[\w -]+>|\{[\w-]+\}|\[[\w-]+\]|(?i:your|my)[\w-]*)((?:\.[a-z][a-z0-9-]*){2,})`)
 	return p
 })
 
@@ -127,6 +128,9 @@ func shapes(complaint string, isSecret bool, rng *rand.Rand) (values []string) {
 	}
 	if match := shapeHints().choice.FindStringSubmatch(complaint); match != nil && !isSecret {
 		values = append(values, match[1])
+	}
+	if match := shapeHints().tenant.FindStringSubmatch(complaint); match != nil && !isSecret {
+		values = append(values, "https://app-"+hex[:10]+match[1])
 	}
 	for _, database := range []string{"postgres", "mysql", "mongodb", "redis"} {
 		if strings.Contains(lower, database) && strings.Contains(lower, "://") {
