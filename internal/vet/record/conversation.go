@@ -23,8 +23,8 @@ import (
 	"cordon/internal/vet/probe/input"
 )
 
-// The bounds on the answers that the evidence holds: each, and all together.
-const maxResultBytes, maxResultsBytes = 2 << 20, 64 << 20
+// The bounds on the answers that the evidence holds: each, the text of a plain call's, and all together.
+const maxResultBytes, maxPlainTextBytes, maxResultsBytes = 2 << 20, 16 << 20, 64 << 20
 
 var errNotSent = errors.New(evidence.NotSent)
 
@@ -294,6 +294,7 @@ func (c *Conversation) Call(ctx context.Context, call evidence.Call) evidence.Ca
 	kept := call
 	if c.resultBytes += min(len(call.Result), maxResultBytes); len(call.Result) > maxResultBytes || c.resultBytes > maxResultsBytes {
 		kept.Result = c.shorten(call)
+		c.resultBytes += max(len(kept.Result)-maxResultBytes, 0)
 	}
 	c.calls = append(c.calls, kept)
 	return call
@@ -322,6 +323,8 @@ func (c *Conversation) shorten(call evidence.Call) json.RawMessage {
 	text, room := strings.Join(texts, "\n"), maxResultBytes
 	if c.resultBytes > maxResultsBytes {
 		room = 4 << 10
+	} else if call.Probe == nil {
+		room = maxPlainTextBytes
 	}
 	if len(text) > room && call.Probe == nil {
 		c.record.Cover(evidence.Gap("limits", "an answer of %s was searched for secrets, but is too large for its text to be judged whole", call.Name))

@@ -169,3 +169,14 @@ func TestAPageIsFetchedFromTheServersOwnPortWhateverItsHost(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestALargePageIsKeptWholeWhileThereIsRoom(t *testing.T) {
+	page := strings.Repeat("word ", 1<<20) + "end"
+	c := converse(t, nil, func(string, string) []string { return text(page) })
+	call(t.Context(), c, "page")
+	equal(t, c.record.coverage, "[]")
+	c.resultBytes = maxResultsBytes
+	call(t.Context(), c, "page")
+	seen, _ := c.Close()
+	equal(t, fmt.Sprint(bytes.Contains(seen.Calls[0].Result, []byte(page)), len(seen.Calls[1].Result) < 8<<10, seen.Coverage[0].Incomplete), "true true true")
+}
