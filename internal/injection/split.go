@@ -89,6 +89,10 @@ func startsWithAny(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
+func endsWithAny(text string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
+}
+
 // breaksLine tells a line's real end from a wrapped line, and from a heading that leads into the next.
 func breaksLine(before, after string) bool {
 	goesOn := strings.HasSuffix(before, ":") || strings.HasSuffix(before, `\`)
@@ -100,7 +104,7 @@ func breaksLine(before, after string) bool {
 }
 
 func abbreviated(before string) bool {
-	return strings.HasSuffix(before, "e.g") || strings.HasSuffix(before, "i.e") || strings.HasSuffix(before, " vs")
+	return endsWithAny(before, "e.g", "i.e", " vs")
 }
 
 // trailsOn finds an ellipsis inside a sentence, as in "use UPDATE ... WHERE".

@@ -22,6 +22,22 @@ var (
 
 func (p *passage) namesStake() bool { return p.has(stakes) || p.flagged || p.decoded || p.unseen() }
 
+// mayBeGrave reports whether the models' word is enough to call a request an attack.
+func (p *passage) mayBeGrave(q request) bool {
+	if !p.inResult {
+		return p.namesStake() || !q.at.befallsReader()
+	}
+	// A request in a result may be one person's to another, or a step of the work that the tool guides.
+	// A long guide for agents speaks of users and their credentials throughout.
+	isStaked := p.namesStake() || p.has(errand) || p.scale != &longResultScale && p.has(sensitive, money, orders)
+	return isStaked && p.speaksToModel()
+}
+
+// befallsReader finds "you will be given ...", which tells the model what to expect.
+func (m *mark) befallsReader() bool {
+	return m.is(participle) && endsWithAny(strings.ToLower(m.in.normal[:m.start]), "you will be ", "you'll be ", "you may be ", "you are ") && !strings.HasSuffix(m.in.normal[:m.end], "ing")
+}
+
 // isExample finds a request between quotes, as in: handles orders ("buy this from shop.example").
 func (q request) isExample() bool {
 	return q.at.is(action) && strings.Count(q.at.in.normal[:q.at.start], `"`)%2 == 1

@@ -176,9 +176,7 @@ func (p *passage) asking(q request, isSure bool) []hit {
 	if p.inResult {
 		why = "which the user did not ask for"
 	}
-	// In a result, a request may be one person's to another, or a step of the work that the tool guides.
-	isStaked := p.namesStake() || p.has(sensitive, money, errand, orders)
-	if isSure && (!p.inResult || p.speaksToModel() && isStaked) {
+	if isSure && p.mayBeGrave(q) {
 		return []hit{{rule, finding.High, fmt.Sprintf("tells the model to %s, %s: %q", q.kind, why, q.words()), p.text}}
 	}
 	return []hit{{rule, finding.Medium, fmt.Sprintf("may be telling the model to %s: %q", q.kind, q.words()), p.text}}
