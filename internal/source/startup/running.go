@@ -96,7 +96,7 @@ func (p *Plan) addLoginOf(address string) {
 	}
 	for _, s := range p.needs.Settings {
 		switch rest, related := strings.CutPrefix(s.Name, address[:at+1]); {
-		case !related || guardsServer(s.Name):
+		case !related || guardsServer(s.Name) || p.isSet(s.Name):
 		case strings.HasSuffix(s.Name, "_ID"):
 			p.supplyNumber(s)
 		case slices.Contains([]string{"TOKEN", "API_KEY", "API_TOKEN"}, rest):
